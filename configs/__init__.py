@@ -1,0 +1,1 @@
+"""Runnable studies: the demo's and the papers'."""

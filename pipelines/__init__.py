@@ -1,0 +1,1 @@
+"""From a study file and a database to result tables."""

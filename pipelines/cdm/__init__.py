@@ -1,0 +1,1 @@
+"""Every CDM version and source, shown as the same few typed tables."""

@@ -1,0 +1,23 @@
+"""Failures that are not bugs. Each message names the file, the place and the remedy, and no person-level value."""
+
+
+class RxvigilError(Exception):
+    exit_code: int
+
+
+class StudyError(RxvigilError):
+    """The call or the study file is wrong."""
+
+    exit_code = 2
+
+
+class DataError(RxvigilError):
+    """The data cannot answer the study."""
+
+    exit_code = 3
+
+
+class BusyError(RxvigilError):
+    """Another run holds the output folder."""
+
+    exit_code = 75

@@ -1,0 +1,1 @@
+"""The high-dimensional propensity score design."""

@@ -1,0 +1,1 @@
+"""Result tables, and the one writer that masks their small counts."""

@@ -1,0 +1,26 @@
+"""A result table, with what the writer must know to keep its small counts secret."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+Cell = tuple[int, str]
+"""A row number and a column name."""
+
+Results = Mapping[str, pa.Table]
+"""Published tables by name, already masked: a hidden count is null."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """Unmasked rows. A column whose name starts with `_` takes part in the masking rules but is never published."""
+
+    name: str
+    rows: pa.Table
+    counts: Sequence[str] = ()
+    """Columns that count people, events or records."""
+    derived: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Columns that would give a count back, each with the count columns that blank it when hidden in its row."""
+    sums: Sequence[Sequence[Cell]] = ()
+    """Sets of count cells of which any one follows from the others, each in the order in which to give them up."""

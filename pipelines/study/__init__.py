@@ -1,0 +1,1 @@
+"""The study file: reading it, and the keys that every design has."""

@@ -1,0 +1,1 @@
+"""The conditional Poisson model: its likelihood, priors, solver, search and intervals."""

@@ -1,0 +1,1 @@
+"""Covariate selection, propensity scores and the estimates adjusted by them."""
