@@ -1,0 +1,1 @@
+"""Synthetic OMOP CDM v4 databases with known effects."""
