@@ -1,0 +1,1 @@
+"""Times and peak memory, beside the peers."""

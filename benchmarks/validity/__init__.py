@@ -1,0 +1,1 @@
+"""Bias, coverage and error rates over many seeds."""

@@ -1,0 +1,3 @@
+from benchmarks.harness import run_package
+
+run_package("benchmarks.validity")
