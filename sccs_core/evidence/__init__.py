@@ -1,0 +1,1 @@
+"""From estimates to evidence: calibration, signal probabilities, heterogeneity and checks of assumptions."""
