@@ -9,7 +9,7 @@ Cell = tuple[int, str]
 """A row number and a column name."""
 
 Results = Mapping[str, pa.Table]
-"""Published tables by name, already masked: a hidden count is null."""
+"""Published tables by name, already masked: a hidden count is null, and `text.count` says how to show it."""
 
 
 @dataclass(frozen=True)
@@ -24,3 +24,12 @@ class Table:
     """Columns that would give a count back, each with the count columns that blank it when hidden in its row."""
     sums: Sequence[Sequence[Cell]] = ()
     """Sets of count cells of which any one follows from the others, each in the order in which to give them up."""
+
+
+def mask_column(name: str) -> str:
+    """In `Results`, the column beside a count that holds `<5` where the count is small, and null elsewhere."""
+    return f"_mask_{name}"
+
+
+def published_columns(rows: pa.Table) -> list[str]:
+    return [name for name in rows.column_names if not name.startswith("_")]

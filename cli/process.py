@@ -1,0 +1,54 @@
+"""The process as a whole: how it starts, stops on a signal, and exits."""
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from threading import Thread
+from typing import NoReturn
+
+from rxvigil.pipelines.runner.blas import use_one_blas_thread
+
+_SHOW_CURSOR = "\x1b[?25h\n"
+
+
+def run(command: Callable[[], object]) -> None:
+    use_one_blas_thread()
+    gc.set_threshold(200_000)  # importing makes many objects and no garbage
+    _stop_on_signals()
+    try:
+        command()
+    except SystemExit as ending:
+        _exit(int(ending.code or 0))
+
+
+def _stop_on_signals() -> None:
+    """Python's handlers wait for a query or a fit to return, so a thread watches instead.
+
+    Nothing needs tidying: a run may be killed at any moment.
+    """
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    signal.set_wakeup_fd(writer)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+
+    def watch() -> None:
+        number = os.read(reader, 1)[0]
+        message = f"Stopped by {signal.Signals(number).name}. Run the same command again to go on.\n"
+        with suppress(OSError):
+            os.write(2, (_SHOW_CURSOR * os.isatty(2) + message).encode())
+        os._exit(128 + number)
+
+    Thread(target=watch, daemon=True).start()
+
+
+def _exit(code: int) -> NoReturn:
+    """Every file is closed by now, and taking the interpreter apart would only cost time."""
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, AttributeError):
+            stream.flush()
+    os._exit(code)

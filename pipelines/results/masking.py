@@ -1,0 +1,55 @@
+"""Hides a table's small counts, and whatever would give them back."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from rxvigil.pipelines.results.complement import complement
+from rxvigil.pipelines.results.table import Cell, Table, mask_column, published_columns
+
+
+def mask(table: Table, min_cell_count: int) -> pa.Table:
+    """The table as `Results` holds it."""
+    rows = table.rows
+    summed = {name for cells in table.sums for _, name in cells}
+    sources = {name for names in table.derived.values() for name in names}
+    values = {name: _whole_numbers(rows[name]) for name in {*table.counts, *summed, *sources}}
+    small = {name: (counts > 0) & (counts < min_cell_count) for name, counts in values.items()}
+    blank = {name: np.zeros(len(rows), bool) for name in values}
+    for row, name in _complement(table, values, min_cell_count):
+        blank[name][row] = True
+
+    hidden = {name: small[name] | blank[name] for name in values}
+    covered = dict(hidden)
+    for name, counts in table.derived.items():
+        covered[name] = np.logical_or.reduce([hidden[count] for count in (name, *counts) if count in hidden])
+
+    published = published_columns(rows)
+    columns = {name: _without(rows[name], covered.get(name)) for name in published}
+    for name in published:
+        if name in values:
+            columns[mask_column(name)] = pc.if_else(small[name] & ~blank[name], f"<{min_cell_count}", None)
+    return pa.table(columns)
+
+
+def _complement(table: Table, values: dict[str, NDArray[np.int64]], min_cell_count: int) -> Iterable[Cell]:
+    cells = {(row, name): values[name].item(row) for cells in table.sums for row, name in cells}
+    return complement(cells, table.sums, min_cell_count)
+
+
+def _whole_numbers(column: pa.ChunkedArray) -> NDArray[np.int64]:
+    """Rounds up, so that a mean count above zero is never taken for none."""
+    numbers = column.cast(pa.float64(), safe=False).to_numpy()
+    whole: NDArray[np.int64] = np.where(numbers < 1, np.ceil(numbers), np.nan_to_num(numbers, posinf=0)).astype(
+        np.int64
+    )
+    return whole
+
+
+def _without(column: pa.ChunkedArray, hidden: NDArray[np.bool_] | None) -> pa.ChunkedArray:
+    if pa.types.is_floating(column.type):
+        column = pc.if_else(pc.is_nan(column), None, column)
+    return column if hidden is None or not hidden.any() else pc.if_else(hidden, None, column)
