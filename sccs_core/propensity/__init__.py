@@ -1,1 +1,1 @@
-"""Covariate selection, propensity scores and the estimates adjusted by them."""
+"""The high-dimensional propensity score on arrays: selection, the score, adjustment, balance and resampling."""

@@ -1,0 +1,3 @@
+from rxvigil.sccs_core.arrays import Floats, Ints
+
+def weighted_gram(starts: Ints, columns: Ints, values: Floats, weights: Floats, width: int) -> Floats: ...
