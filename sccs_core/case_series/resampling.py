@@ -1,0 +1,88 @@
+"""Folds and bootstrap replicates, as weights on persons, sixteen to a batch.
+
+A person's strata move together. Persons are drawn within the rarest outcome that they have, so that even an outcome of
+ten cases is in every training set and every replicate. Each draw is seeded by its index, not by its batch or thread.
+"""
+
+import numpy as np
+
+from rxvigil.sccs_core.arrays import Flags, Floats, Ints
+from rxvigil.sccs_core.case_series._likelihood import LANES, aligned_zeros
+from rxvigil.sccs_core.case_series.likelihood import Likelihood, Loss
+from rxvigil.sccs_core.case_series.mode import find_modes, in_lanes
+from rxvigil.sccs_core.case_series.prior import Prior
+
+_FOLDS, _REPLICATES = 0, 1
+RUN_OFF = 5e-3
+"""The information below which a flat term has no finite estimate; a single event gives a hundred times as much."""
+
+
+def batches(count: int) -> list[range]:
+    return [range(first, min(first + LANES, count)) for first in range(0, count, LANES)]
+
+
+def _rarest_outcome(likelihood: Likelihood) -> Ints:
+    label = np.zeros(likelihood.persons, np.int16)
+    for rank, one in enumerate(sorted(likelihood.series, key=lambda one: -len(one.timeline.person))):
+        label[one.timeline.person] = rank
+    return label
+
+
+def training_weights(likelihood: Likelihood, folds: int, lanes: range, seed: int) -> Floats:
+    """Lane k leaves out fold k % folds of repeat k // folds. Spare lanes repeat the last."""
+    label = _rarest_outcome(likelihood)
+    weights = aligned_zeros((len(label), LANES), np.float32)
+    fold = np.empty(len(label), np.int64)
+    for slot, lane in enumerate(lanes):
+        if slot == 0 or lane % folds == 0:
+            shuffled = np.random.default_rng([seed, _FOLDS, lane // folds]).permutation(len(label))
+            fold[shuffled[np.argsort(label[shuffled], kind="stable")]] = np.arange(len(label)) % folds
+        weights[:, slot] = fold != lane % folds
+    weights[:, len(lanes) :] = weights[:, [len(lanes) - 1]]
+    return weights
+
+
+def replicate_weights(likelihood: Likelihood, lanes: range, seed: int) -> Floats:
+    label = _rarest_outcome(likelihood)
+    groups = np.split(np.argsort(label, kind="stable"), np.cumsum(np.bincount(label))[:-1])
+    counts = np.ones((LANES, len(label)), np.float32)
+    for slot, lane in enumerate(lanes):
+        generator = np.random.default_rng([seed, _REPLICATES, lane])
+        for members in filter(len, groups):
+            drawn = generator.integers(len(members), size=len(members))
+            counts[slot, members] = np.bincount(drawn, minlength=len(members))
+    weights = aligned_zeros((len(label), LANES), np.float32)
+    weights[:] = counts.T
+    return weights
+
+
+def score_folds(
+    likelihood: Likelihood, prior: Prior, weights: Floats, start: Floats | None = None
+) -> tuple[Floats, Flags, Floats]:
+    """By lane: the log-likelihood of those left out, against no effect at all; convergence; and the coefficients.
+
+    `start` may only be the same folds' coefficients under another prior. A fit that saw the people left out would leak.
+    """
+    start = np.zeros((likelihood.size, LANES)) if start is None else start.astype(float)
+    solution = find_modes(likelihood, prior, weights, start)
+    left_out = aligned_zeros(weights.shape, np.float32)
+    np.subtract(1, weights, out=left_out)
+    return -Loss(likelihood, left_out)(solution.beta)[0], solution.converged, solution.beta.astype(np.float32)
+
+
+def fit_replicates(likelihood: Likelihood, prior: Prior, mode: Floats, lanes: range, seed: int) -> tuple[Floats, Flags]:
+    """Coefficients by replicate, infinite or missing where a flat term has no estimate; and convergence."""
+    solution = find_modes(likelihood, prior, replicate_weights(likelihood, lanes, seed), in_lanes(mode))
+    information = prior.tree.node_sums(solution.diagonal)[prior.tree.node]
+    limit = np.select([solution.beta > 1, solution.beta < -1], [np.inf, -np.inf], np.nan)
+    beta = np.where(prior.flat[:, None] & (information < RUN_OFF), limit, solution.beta)
+    return beta[:, : len(lanes)].astype(np.float32), solution.converged[: len(lanes)]
+
+
+def percentile_interval(draws: Floats) -> tuple[Floats, Floats]:
+    """The central 95% of each row, by order statistics so that infinite draws count; missing draws do not."""
+    ordered = np.sort(np.column_stack([draws, np.full(len(draws), np.nan)]), axis=1)
+    last = np.maximum(np.count_nonzero(~np.isnan(draws), axis=1) - 1, 0)
+    tail = last // 40
+    rows = np.arange(len(draws))
+    return ordered[rows, tail], ordered[rows, last - tail]
