@@ -31,7 +31,7 @@ class Commands(click.Group):
         click.echo("\n".join(map(printable, f"Error: {message}".split("\n"))), err=True)
         if ctx.meta.get(WANTS_JSON):
             click.echo(json.dumps({"exit_code": code, "error": printable(message)}))
-        ctx.exit(code)
+        raise click.exceptions.Exit(code)
 
 
 def _explain(error: Exception) -> tuple[str, int] | None:

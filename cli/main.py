@@ -2,7 +2,7 @@
 
 import click
 
-from rxvigil.cli import process, stages
+from rxvigil.cli import looking, process, stages, starting
 from rxvigil.cli.failures import Commands
 
 
@@ -20,7 +20,17 @@ def rxvigil() -> None:
     """
 
 
-for command in stages.COMMANDS:
+for command in (
+    starting.demo,
+    starting.init,
+    looking.concepts,
+    looking.check,
+    looking.status,
+    *stages.COMMANDS,
+    starting.simulate,
+    starting.schema,
+    starting.completion,
+):
     rxvigil.add_command(command)
 
 

@@ -37,7 +37,13 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 
 study = click.argument("study", type=click.Path(dir_okay=False, path_type=Path))
 output = click.option("--output", type=FOLDER, metavar="DIR", help="The output folder, in place of the study's.")
-cdm = click.option("--cdm", type=click.Path(), metavar="SOURCE", help="The data, in place of the study's.")
+cdm = click.option(
+    "--cdm",
+    type=click.Path(),
+    multiple=True,
+    metavar="SOURCE",
+    help="The data, in place of the study's; NAME=SOURCE for one of several databases.",
+)
 threads = click.option(
     "--threads", type=click.IntRange(1, MAX_THREADS), default=_cores, metavar="N", help="By default, one for each core."
 )

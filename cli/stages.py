@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 import click
 
 from rxvigil.cli import options
+from rxvigil.cli.progress import progress_display
 from rxvigil.cli.terminal import printable, show, show_panel
+from rxvigil.pipelines.resources import Resources
 
 if TYPE_CHECKING:
     from rxvigil.pipelines.runner.run import Outcome
@@ -31,7 +33,7 @@ def _stage_command(name: str, target: str | None, purpose: str) -> click.Command
     def command(
         study: Path,
         output: Path | None,
-        cdm: str | None,
+        cdm: tuple[str, ...],
         threads: int,
         memory: int | None,
         scheduler: str | None,
@@ -39,24 +41,27 @@ def _stage_command(name: str, target: str | None, purpose: str) -> click.Command
         quiet: bool,
         as_json: bool,
     ) -> None:
-        from rxvigil.cli.progress import progress_display
-        from rxvigil.pipelines.resources import Resources
         from rxvigil.pipelines.runner.job import load_job
         from rxvigil.pipelines.runner.run import run
 
         job = load_job(study, output, cdm)
         with progress_display(quiet) as progress:
             outcome = run(job, Resources(threads, memory, scheduler), progress, target, force)
-        code = UNESTIMATED if outcome.publication["unestimated"] else 0
         if as_json:
-            click.echo(json.dumps({"exit_code": code, **_as_data(outcome, job.output)}, indent=2))
+            click.echo(json.dumps(_as_data(outcome, job.output), indent=2))
         elif not quiet:
             show_outcome(outcome, job.output)
-        for message in outcome.publication["unestimated"]:
-            click.echo(f"Not estimated: {printable(message)}", err=True)
-        click.get_current_context().exit(code)
+        finish(outcome)
 
     return command
+
+
+def finish(*outcomes: "Outcome") -> None:
+    """Name what could not be estimated, even under --quiet, and exit accordingly."""
+    unestimated = [message for outcome in outcomes for message in outcome.publication["unestimated"]]
+    for message in unestimated:
+        click.echo(f"Not estimated: {printable(message)}", err=True)
+    click.get_current_context().exit(UNESTIMATED if unestimated else 0)
 
 
 def show_outcome(outcome: "Outcome", output: Path) -> None:
@@ -73,6 +78,7 @@ def show_outcome(outcome: "Outcome", output: Path) -> None:
 def _as_data(outcome: "Outcome", output: Path) -> dict[str, object]:
     publication = outcome.publication
     return {
+        "exit_code": UNESTIMATED if publication["unestimated"] else 0,
         "results": str(output / "results"),
         "files": list(publication["files"]),
         "built": outcome.built,

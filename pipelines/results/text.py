@@ -4,7 +4,9 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from rxvigil.pipelines.results.table import mask_column
+import pyarrow as pa
+
+from rxvigil.pipelines.results.table import mask_column, published_columns
 
 BLANK = "–"
 
@@ -37,3 +39,17 @@ def ratio_with_interval(value: float | None, lower: float | None, upper: float |
 def percentage(share: float | None, digits: int = 1) -> str:
     """A share from 0 to 1, such as `12.5%`."""
     return BLANK if share is None or math.isnan(share) else f"{share:.{digits}%}"
+
+
+def cell(row: Mapping[str, Any], column: str) -> str:
+    """Any cell of a row of `Results`."""
+    value = row[column]
+    if mask_column(column) in row:
+        return count(row, column)
+    return "" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def plain_rows(rows: pa.Table) -> list[dict[str, Any]]:
+    """Rows for a script to read, with `<5` in the place of each small count."""
+    names = published_columns(rows)
+    return [{name: row.get(mask_column(name)) or row[name] for name in names} for row in rows.to_pylist()]

@@ -1,14 +1,17 @@
 """A study file, with the command line's overrides, resolved into what a command works on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from rxvigil.pipelines import designs
+from rxvigil.pipelines.cdm.settings import Database
+from rxvigil.pipelines.errors import StudyError
 from rxvigil.pipelines.runner.design import Design
 from rxvigil.pipelines.study.base import Study
-from rxvigil.pipelines.study.document import Document
+from rxvigil.pipelines.study.document import Document, Place
 from rxvigil.pipelines.study.validate import validate
 
 
@@ -19,13 +22,37 @@ class Job:
     output: Path
 
 
-def load_job(path: Path, output: Path | None = None, cdm: str | None = None) -> Job:
+def load_job(path: Path, output: Path | None = None, sources: Sequence[str] = ()) -> Job:
     document = Document(path)
     design = designs.find_design(_design_name(document))
-    if cdm is not None:
-        document.data["cdm"] = cdm if "://" in cdm else str(Path(cdm).expanduser().absolute())
+    if output:
+        document.drop(("output",))
+    for source in sources:
+        _override_source(document, source)
     study = validate(document, design.model)
     return Job(design, study, (output or study.output or path.parent / "runs" / path.stem).resolve())
+
+
+def _override_source(document: Document, source: str) -> None:
+    """Point one database at SOURCE or NAME=SOURCE. It keeps its other settings, except the old source's version."""
+    place: Place = ("cdm",)
+    given = document.data.get("cdm")
+    if isinstance(given, dict) and given and not given.keys() & Database.model_fields.keys():
+        name, _, rest = source.partition("=")
+        if name in given:
+            source = rest
+        elif len(given) == 1:
+            name = next(iter(given))
+        else:
+            raise document.error(f"there are several databases, so write --cdm NAME=SOURCE for {' or '.join(given)}")
+        place, given = ("cdm", name), given[name]
+    if not source:
+        raise StudyError("--cdm is empty; give a folder, a .duckdb file or a postgresql:// URL")
+    if isinstance(given, dict):
+        if given.get("source") != source:
+            document.drop((*place, "data_version"))
+        place = (*place, "source")
+    document.replace(place, source if "://" in source else str(Path(source).expanduser().absolute()))
 
 
 def _design_name(document: Document) -> str:

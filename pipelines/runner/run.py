@@ -31,7 +31,7 @@ def run(job: Job, resources: Resources, progress: Progress, target: str | None =
     ledger = Ledger(job.design.plan(job.study), folder)
     wanted = ledger.leading_to(target)
     built = []
-    with folder.workroom(), _pool(resources, folder) as pool:
+    with folder.workroom(), _pool(resources, folder, progress) as pool:
         builder = _Builder(folder, ledger, resources, pool, progress)
         for stage in ledger.plan:
             forced = force and target in (None, stage.name)
@@ -60,12 +60,12 @@ def status(job: Job) -> dict[str, str | None]:
     return reasons | {"report": None if standing else "results/ is missing, altered or out of date"}
 
 
-def _pool(resources: Resources, folder: OutputFolder) -> AbstractContextManager[Pool]:
+def _pool(resources: Resources, folder: OutputFolder, progress: Progress) -> AbstractContextManager[Pool]:
     if resources.scheduler is None:
         return nullcontext(Threads(resources))
     from rxvigil.pipelines.runner.cluster import connect
 
-    return connect(resources.scheduler, folder.scratch)
+    return connect(resources.scheduler, folder.scratch, progress)
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,8 @@ class Threads:
                 if failures:
                     return
 
-        helpers = [Thread(target=drain, daemon=True) for _ in range(min(len(tasks), self._at_once(bytes_each)) - 1)]
+        at_once = min(len(tasks), self._resources.threads, tasks_that_fit(self._resources.memory_bytes, bytes_each))
+        helpers = [Thread(target=drain, daemon=True) for _ in range(at_once - 1)]
         for helper in helpers:
             helper.start()
         drain()
@@ -52,7 +53,8 @@ class Threads:
         if failures:
             raise failures[min(failures)]  # the one that a single thread would have met
 
-    def _at_once(self, bytes_each: int) -> int:
-        """Tasks get half of the memory; the rest is for the data that they share."""
-        memory = self._resources.memory_bytes or os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-        return min(self._resources.threads, memory // 2 // max(bytes_each, 1))
+
+def tasks_that_fit(memory_bytes: int | None, bytes_each: int) -> int:
+    """Tasks get half of the memory; the rest is for the data that they share."""
+    memory = memory_bytes or os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    return max(1, memory // 2 // max(bytes_each, 1))

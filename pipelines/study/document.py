@@ -25,6 +25,8 @@ class Document:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.lines: dict[Place, int] = {}
+        self.unset: dict[Place, str] = {}
+        """Environment variables that are named and not set. That is a fault only where the value is used."""
         self._values = 0
         root = self._compose(self._read())
         if not isinstance(root, yaml.MappingNode):
@@ -34,6 +36,23 @@ class Document:
     def error(self, problem: str, line: int | None = None) -> StudyError:
         where = f"{self.path}, line {line}" if line else self.path
         return StudyError(without_passwords(f"{where}: {problem}"))
+
+    def drop(self, place: Place) -> None:
+        """Forget a key, if it is there."""
+        self._parent(place).pop(place[-1], None)
+        self.lines = {at: line for at, line in self.lines.items() if at[: len(place)] != place}
+        self.unset = {at: name for at, name in self.unset.items() if at in self.lines}
+
+    def replace(self, place: Place, value: str) -> None:
+        self._parent(place)[place[-1]] = value
+        self.lines.pop(place, None)
+        self.unset.pop(place, None)
+
+    def _parent(self, place: Place) -> Any:
+        parent: Any = self.data
+        for step in place[:-1]:
+            parent = parent[step]
+        return parent
 
     def _read(self) -> bytes:
         try:
@@ -85,7 +104,7 @@ class Document:
             return [self._plain(item, (*place, index)) for index, item in enumerate(node.value)]
         if node.tag.endswith(":null"):
             return None
-        return _VARIABLE.sub(lambda match: self._variable(match[1], _line(node)), node.value)
+        return _VARIABLE.sub(lambda match: self._variable(match[1], place), node.value)
 
     def _entries(self, node: yaml.Node, depth: int) -> dict[str, tuple[int, yaml.Node]]:
         """Each key's line and value, with those that `<<` merges in."""
@@ -113,10 +132,10 @@ class Document:
             limits = f"at most {MAX_VALUES:,} values, nested at most {MAX_DEPTH} deep"
             raise self.error(f"with its aliases written out, a study may have {limits}", _line(node))
 
-    def _variable(self, name: str, line: int) -> str:
+    def _variable(self, name: str, place: Place) -> str:
         if not os.environ.get(name):
-            raise self.error(f"the environment variable {name} is not set; set it, or write the value here", line)
-        return os.environ[name]
+            self.unset.setdefault(place, name)
+        return os.environ.get(name, "")
 
 
 def _line(node: yaml.Node) -> int:

@@ -5,10 +5,10 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from rxvigil.pipelines.study.base import Study
 from rxvigil.pipelines.study.document import Document, Place
+from rxvigil.pipelines.study.section import Section
 
-AnyStudy = TypeVar("AnyStudy", bound=Study)
+Model = TypeVar("Model", bound=Section)
 
 _MAPPING = "should be a group of `key: value` pairs"
 _LIST = "should be a list, such as [a, b]"
@@ -32,7 +32,10 @@ _PLAIN_WORDS = {
 }
 
 
-def validate(document: Document, model: type[AnyStudy]) -> AnyStudy:
+def validate(document: Document, model: type[Model]) -> Model:
+    for place, name in document.unset.items():
+        problem = f"the environment variable {name} is not set; set it, or write the value here"
+        raise document.error(problem, document.lines[place])
     try:
         return model.model_validate(document.data, context={"folder": document.path.absolute().parent})
     except ValidationError as error:

@@ -1,5 +1,6 @@
 """A tiny design that uses all that the runner offers: it counts the words in a file and draws numbers."""
 
+import hashlib
 import os
 import time
 from functools import partial
@@ -23,6 +24,8 @@ class ToyStudy(Study):
     scale: float = 1
     replicates: int = 4
     pause: float = 0
+    stall_at: int | None = None
+    fail_at: int | None = None
     fingerprinted: bool = True
 
 
@@ -47,12 +50,27 @@ def fit(study, workspace):
         workspace.unestimated("hopeless has no estimate")
 
 
+def log(number):
+    if path := os.environ.get("TOY_LOG"):
+        with Path(path).open("a") as file:
+            file.write(f"{os.getpid()} {number}\n")
+
+
+class CountsItsCopies:
+    def __reduce__(self):
+        return log, (0,)
+
+
+def echo(bound, task):
+    return task
+
+
 def draw(study, replicate):
-    if log := os.environ.get("TOY_LOG"):
-        with Path(log).open("a") as file:
-            file.write(f"{os.getpid()} {replicate}\n")
-    if str(replicate) == os.environ.get("TOY_FAILS_AT") or study.scale < 0:
+    log(replicate)
+    if replicate == study.fail_at:
         raise DataError(f"replicate {replicate} failed")
+    if replicate == study.stall_at:
+        hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1)  # like a long fit, this does not return to Python
     time.sleep(study.pause)
     return np.random.default_rng([study.seed, replicate]).random()
 
@@ -82,7 +100,6 @@ def summarise(study, results):
 
 def report(study, results, notes, folder):
     (folder / "figures").mkdir()
-    time.sleep(study.pause)
     (folder / "figures" / "words.svg").write_text(str(results["words"]["uses"].to_pylist()))
     (folder / "report.html").write_text(" ".join([*results, *notes]))
 
