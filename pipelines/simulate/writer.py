@@ -27,7 +27,8 @@ def day(date: str) -> int:
 
 def labels(texts: Sequence[str], index: Ints) -> pa.Array:
     """The column `texts[index]`, with no Python string made for each row."""
-    return pa.DictionaryArray.from_arrays(index, pa.array(texts, pa.string()))
+    # Parquet's writer needs a dictionary without repeats.
+    return pa.array(texts, pa.string()).dictionary_encode().take(index)
 
 
 def write_table(folder: Path, table: str, /, **columns: Any) -> None:

@@ -17,7 +17,7 @@ def test_a_table_gets_row_ids_dates_constants_labels_and_nulls(tmp_path):
         drug_exposure_start_date=np.array([day("1969-12-31"), day("2009-07-05")]),
         drug_exposure_end_date=np.ma.array([0, 0], mask=[False, True]),
         days_supply=30,
-        drug_source_value=labels(["042", "7"], np.array([1, 0])),
+        drug_source_value=labels(["042", "042", "7"], np.array([2, 1])),
     )
     assert rows(tmp_path, "drug_exposure") == [
         (1, date(1969, 12, 31), date(1970, 1, 1), 30, "7"),
