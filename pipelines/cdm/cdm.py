@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import duckdb
 import pyarrow as pa
 
 from rxvigil.pipelines.cdm import observation
@@ -38,6 +39,10 @@ class Cdm:
     def periods(self, into: str, people: str | None = None, cover: Cover | None = None) -> None:
         """person_id, start_date, end_date: merged, ended at death, and cut to the cover."""
         observation.periods(self.reader, into, people, cover)
+
+    def keep_observed(self, table: str, periods: str) -> None:
+        """Drop and count the rows of a table whose start_date is in none of the periods."""
+        observation.keep_observed(self.reader, table, periods)
 
     def persons(self, into: str, people: str | None = None) -> None:
         """person_id, birth_date (null if unusable), sex (male, female or unknown), race (a concept id, or 0)."""
@@ -128,10 +133,16 @@ class Cdm:
     def _keep(self, step: str, into: str, **values: object) -> None:
         SQL.create(self.db, step, **values)
         rename(self.db, step, into)
+        self.db.execute("DROP TABLE IF EXISTS cdm_screened; DROP TABLE IF EXISTS cdm_matches")
 
 
 @contextmanager
 def open_cdm(database: Database, resources: Resources, scratch: Path) -> Iterator[Cdm]:
     """Open a database read-only. Spill files, and parsed copies of text files, go under `scratch`."""
     with connect(resources, scratch) as db, closing(Tables(db, database, scratch)) as tables:
-        yield Cdm(tables)
+        try:
+            yield Cdm(tables)
+        except duckdb.Error as error:
+            if type(error) in (duckdb.Error, duckdb.InvalidInputException, duckdb.IOException):
+                tables.blame_damage()
+            raise

@@ -25,7 +25,8 @@ def _whole_number(cell: str, *, leading_zeros: bool) -> str:
     digits = r"\d+" if leading_zeros else r"(0|[1-9]\d*)"
     spellings = rf"-?{digits}(\.0+)?|[1-9](\.\d{{1,3}})?e\+(0[5-9]|1[0-4])"
     number = f"try_cast({cell} AS BIGINT)"
-    return f"CASE WHEN {number}::VARCHAR = {cell} THEN {number} WHEN regexp_full_match({cell}, '{spellings}') THEN {number} END"
+    return f"""CASE WHEN {number}::VARCHAR = {cell} THEN {number}
+        WHEN regexp_full_match({cell}, '{spellings}') THEN {number} END"""
 
 
 def _date(cell: str, formats: list[str]) -> str:

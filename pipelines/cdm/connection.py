@@ -39,8 +39,8 @@ def literal(text: object) -> str:
 
 
 def any_rows(db: DuckDBPyConnection, rows: str) -> bool:
-    return db.execute(f"SELECT 1 FROM {rows} LIMIT 1").fetchone() is not None
+    return bool(db.execute(f"SELECT 1 FROM {rows} LIMIT 1").fetchall())
 
 
 def rename(db: DuckDBPyConnection, table: str, into: str) -> None:
-    db.execute(f"DROP TABLE IF EXISTS {identifier(into)}; ALTER TABLE {table} RENAME TO {identifier(into)}")
+    db.execute(f"DROP TABLE IF EXISTS {identifier(into)}; ALTER TABLE {identifier(table)} RENAME TO {identifier(into)}")

@@ -1,21 +1,23 @@
 """The one reader of users' files: CDM tables, ready patient tables and code maps, as delimited text or Parquet."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from difflib import get_close_matches
 from glob import escape
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from rxvigil.pipelines.cdm.connection import identifier, literal
+from rxvigil.pipelines.cdm.connection import connect, identifier, literal
 from rxvigil.pipelines.cdm.folder import is_parquet, parts_of
 from rxvigil.pipelines.cdm.stored import column_types, row_of
 from rxvigil.pipelines.cdm.text_file import TextFile, column_key, find_layout
 from rxvigil.pipelines.errors import DataError
+from rxvigil.pipelines.resources import Resources
 
 _CSV_FAULTS = {
     "Expected Number of Columns": "does not have as many cells as the header. Complete or remove it",
@@ -59,12 +61,25 @@ class TableFiles:
         with self.reading():
             return list(column_types(self.db, parquet_rows(self.parquet)))
 
-    def as_text(self, columns: Sequence[str]) -> str:
-        """SQL for the columns as trimmed text, with null for an empty cell."""
-        if self.texts:
-            return "(" + " UNION ALL ".join(text.select(columns) for text in self.texts) + ")"
+    def run(self, statement: str, columns: Sequence[str]) -> None:
+        """Run a statement on the view `cdm_text`: the columns as trimmed text, with null for an empty cell."""
+        try:
+            self._run(statement, columns, self.texts)
+        except DataError:
+            if not self.texts:
+                raise
+            # DuckDB's strict parser, the only one that cannot misread, refuses mixed line ends and lines of spaces.
+            scratch = Path(self.db.execute("SELECT current_setting('temp_directory')").fetchall()[0][0]).parent
+            with TemporaryDirectory(dir=scratch) as folder:
+                copies = [text.tidied(Path(folder, f"{number}.txt")) for number, text in enumerate(self.texts)]
+                self._run(statement, columns, copies)
+
+    def _run(self, statement: str, columns: Sequence[str], texts: Sequence[TextFile]) -> None:
         cells = ", ".join(f"nullif(trim({name}::VARCHAR), '') AS {name}" for name in map(identifier, columns))
-        return f"(SELECT {cells} FROM {parquet_rows(self.parquet)})"
+        selects = [text.select(columns) for text in texts] or [f"SELECT {cells} FROM {parquet_rows(self.parquet)}"]
+        with self.reading({copy.path: text.path for copy, text in zip(texts, self.texts, strict=True)}):
+            self.db.execute(f"CREATE OR REPLACE VIEW cdm_text AS {' UNION ALL '.join(selects)}")
+            self.db.execute(statement)
 
     def place(self, column: str, value: str | None) -> str:
         """The file, column and line of the first cell with this text (None for empty), for a message."""
@@ -72,24 +87,28 @@ class TableFiles:
             if line := text.line_of(column_key(column), value):
                 return f"{text.path}, column {column}, line {line}"
         for path in self.parquet:
-            if row := row_of(self.db, parquet_rows([path]), column, value):
+            rows = parquet_rows([path])
+            names = [name for name in column_types(self.db, rows) if column_key(name) == column_key(column)]
+            if names and (row := row_of(self.db, rows, names[0], value)):
                 return f"{path}, column {column}, row {row}"
         return f"{self.label}, column {column}"
 
     @contextmanager
-    def reading(self) -> Iterator[None]:
-        """Rewords DuckDB's complaints about the files, which quote the rows."""
+    def reading(self, originals: Mapping[Path, Path] | None = None) -> Iterator[None]:
+        """Rewords DuckDB's complaints about the files, or about copies of them, since they quote the rows."""
         try:
             yield
         except duckdb.Error as error:
             message = str(error)
-            if isinstance(error, duckdb.OutOfMemoryException | duckdb.InterruptException) or "write" in message[:40]:
+            named = dict(zip(self.paths, self.paths, strict=True)) | dict(originals or {})
+            file = next((original for path, original in named.items() if str(path) in message), None)
+            # Anything else, such as a full disk, is no fault of the files.
+            if not (file or type(error) in (duckdb.Error, duckdb.InvalidInputException) or "GZIP" in message.upper()):
                 raise
-            file = next((path for path in self.paths if str(path) in message), self.label)
             fault = next((fault for sign, fault in _CSV_FAULTS.items() if sign in message), None)
             if fault and (line := re.search(r"Line: (\d+)", message)):
-                raise DataError(f"{file}, line {line[1]}, {fault}.") from None
-            raise DataError(f"{file} is damaged or cut short, or mixes line endings. Export it again.") from None
+                raise DataError(f"{file or self.label}, line {line[1]}, {fault}.") from None
+            raise DataError(f"{file or self.label} is damaged or cut short. Export it again.") from None
 
 
 def parquet_rows(paths: Sequence[Path]) -> str:
@@ -117,21 +136,28 @@ def read_table(db: DuckDBPyConnection, path: Path, into: str, columns: Sequence[
             raise DataError(f"{path} has no column {column}; the nearest is {nearest}.")
     names = {column: held[column_key(column)] for column in columns}
     cells = ", ".join(f"{identifier(name)} AS {identifier(column)}" for column, name in names.items())
-    rows = files.as_text(list(dict.fromkeys(names.values())))
-    with files.reading():
-        db.execute(f"CREATE OR REPLACE TABLE {identifier(into)} AS SELECT {cells} FROM {rows}")
+    files.run(f"CREATE OR REPLACE TABLE {identifier(into)} AS SELECT {cells} FROM cdm_text", [*set(names.values())])
     return files
 
 
 def read_code_map(path: Path) -> list[tuple[str, str]]:
-    """The distinct pairs of a two-column file, sorted and as typed. Rows with an empty cell are left out."""
-    with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as db:
+    """The distinct pairs of code and group, sorted and as typed. Rows with an empty cell are left out.
+
+    The columns are those named code and group, or else the file's only two, with the code first.
+    """
+    with TemporaryDirectory() as scratch, connect(Resources(), Path(scratch)) as db:
         files = _open(db, path, ())
         names = [name for name in files.column_names() if name]
+        names = ["code", "group"] if {"code", "group"} <= set(names) else names
         if len(names) != 2 or names[0] == names[1]:
             raise DataError(f"{path} needs a header row and two columns: the code, then its group.")
-        if files.texts and re.fullmatch(r"[a-z]{0,2}\d[\w.*]*", names[0]):
-            raise DataError(f"{path} starts with a code. Put a header row above it, such as code,group.")
-        with files.reading():
-            pairs = db.execute(f"SELECT DISTINCT * FROM {files.as_text(names)}").fetchall()
-    return sorted((code, group) for code, group in pairs if code and group)
+        files.run("CREATE TABLE pairs AS SELECT DISTINCT * FROM cdm_text", names)
+        pairs = sorted((code, group) for code, group in db.execute("FROM pairs").fetchall() if code and group)
+    if not pairs:
+        raise DataError(f"{path} maps no code to a group.")
+    codes, groups = ({column_key(cell) for cell in column} for column in zip(*pairs, strict=True))
+    if re.fullmatch(r"[a-z]?\d[\w.*]*", names[0]) or names[1] in groups:
+        raise DataError(f"{path} has no header row. Put one at the top, such as code,group.")
+    if len(codes) < len(groups) and names[0] != "code":
+        raise DataError(f"{path} has more groups than codes. Put the codes first, or name the columns code and group.")
+    return pairs

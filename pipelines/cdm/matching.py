@@ -58,10 +58,10 @@ class Matcher:
         return items
 
     def match(self, items: Sequence[Item], people: str | None, *, prefer_eras: bool = False) -> None:
-        """Make `cdm_matches`: item, from_era, person_id, concept_id, start_date and end_date."""
+        """Make `cdm_matches`: item, from_era, person_id, concept_id, the dates, and source_value if read. Rows may repeat."""
         self._db.execute(f"""
             CREATE OR REPLACE TABLE cdm_matches (item INTEGER, from_era BOOLEAN, person_id {self._tables.id_type()},
-                concept_id BIGINT, start_date DATE, end_date DATE)""")
+                concept_id BIGINT, source_value VARCHAR, start_date DATE, end_date DATE)""")
         in_eras = self._held_in_eras(items) if prefer_eras else set()
         by_table: dict[str, dict[int, Item]] = {}
         for number, item in enumerate(items):
@@ -147,12 +147,14 @@ class Matcher:
             self._reader.read(table, columns, people, among)
             SQL.query(self._db, "unplaced")
         SQL.create(self._db, "cdm_candidates")
+        self._db.execute("DROP TABLE cdm_screened")
         self._reader.count(table, SQL.query(self._db, "candidate_findings", placed=placed is not None))
-        hits = " UNION ".join(
-            f"SELECT item, candidate FROM cdm_candidates JOIN cdm_wanted USING ({column})" for column in among
+        hits = " UNION ALL ".join(
+            f"SELECT item, cdm_candidates.* FROM cdm_candidates JOIN cdm_wanted USING ({column})" for column in among
         )
         self._db.execute(f"CREATE OR REPLACE VIEW cdm_hits AS {hits}")
         SQL.query(self._db, "add_matches", from_era=table == "drug_era")
+        self._db.execute("DROP TABLE cdm_candidates")
         unmatched = items.keys() - {item for (item,) in SQL.query(self._db, "matched_items").fetchall()}
         if unmatched and people:
             unmatched -= self._held(among, table)

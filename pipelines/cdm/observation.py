@@ -1,6 +1,7 @@
 """Who is in the database, and when they can be seen."""
 
-from rxvigil.pipelines.cdm.connection import any_rows, rename
+from rxvigil.pipelines.cdm.connection import any_rows, identifier, rename
+from rxvigil.pipelines.cdm.quality import Quality
 from rxvigil.pipelines.cdm.reader import Reader
 from rxvigil.pipelines.cdm.settings import Cover
 from rxvigil.pipelines.errors import DataError
@@ -41,6 +42,13 @@ def _choose_plans(reader: Reader, cover: Cover) -> None:
         )
     for (value,) in SQL.query(reader.db, "unmatched_plans", plans=plans, payers=payers).fetchall():
         reader.note(f"The cover '{value}' matches no row of payer_plan_period.")
+
+
+def keep_observed(reader: Reader, table: str, periods: str) -> None:
+    rename(reader.db, table, "cdm_to_observe")
+    dropped = SQL.query(reader.db, "drop_unobserved", periods=identifier(periods)).fetchall()[0][0]
+    rename(reader.db, "cdm_to_observe", table)
+    reader.quality += Quality({(table, "rows that start outside observation, dropped"): dropped})
 
 
 def persons(reader: Reader, into: str, people: str | None) -> None:

@@ -36,15 +36,25 @@ class Reader:
         among: Mapping[str, str] | None = None,
     ) -> None:
         """Make `cdm_rows`: person_id, start_date, end_date and the columns, of the usable rows."""
+        self.judge(table, columns, people, among)
+        SQL.create(self.db, "cdm_screened")
+        if table == "drug_era":
+            self._keep_one_copy_of_eras()
+        self.count(table, SQL.query(self.db, "faults"))
+
+    def judge(
+        self, table: str, columns: Sequence[str], people: str | None = None, among: Mapping[str, str] | None = None
+    ) -> None:
+        """Make the view `cdm_judged`: every row, with the `fault` that makes it unusable, if it has one."""
         self.tables.require(table)
         extra = {"drug_exposure": ["days_supply"], "drug_era": ["type_id"]}.get(table, [])
         columns = list(dict.fromkeys(["person_id", "start_date", "end_date", *columns, *extra]))
         self.tables.view("cdm_stored", table, columns, people, among)
-        SQL.query(self.db, "dated_by_supply" if table == "drug_exposure" else "dated_as_stored")
-        SQL.create(self.db, "cdm_screened", end_required=TABLES[table]["end_date"].required)
-        if table == "drug_era":
-            self._keep_one_copy_of_eras()
-        self.count(table, SQL.query(self.db, "faults"))
+        if table == "drug_exposure":
+            SQL.query(self.db, "dated_by_supply")
+        else:
+            SQL.query(self.db, "dated_as_stored" if TABLES[table]["end_date"].required else "dated_by_start")
+        SQL.query(self.db, "judged")
 
     def read_with_settings(
         self, table: str, columns: Sequence[str], people: str | None, among: Mapping[str, str] | None = None
@@ -60,7 +70,7 @@ class Reader:
 
     def _keep_one_copy_of_eras(self) -> None:
         """CDM v4 may hold every era twice: with no persistence window, and with one of 30 days."""
-        if not SQL.query(self.db, "any_era_without_persistence").fetchone():
+        if not SQL.query(self.db, "any_era_without_persistence").fetchall():
             return
         self.tables.view("cdm_types", "drug_era", ["type_id"], among={"type_id": "SELECT 38000182"}, distinct=True)
         if any_rows(self.db, "cdm_types"):

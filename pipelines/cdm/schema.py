@@ -80,6 +80,7 @@ TABLES: dict[str, dict[str, Column]] = {
     "concept": {
         "concept_id": _required("number", "concept_id"),
         "name": _required("text", "concept_name"),
+        "folded_name": _required("text", "concept_name"),
         "domain": _optional("text", "domain_id"),
         "vocabulary": _required("text", "vocabulary_id"),
         "class": _required("text", "concept_class_id", "concept_class"),

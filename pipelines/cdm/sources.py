@@ -77,25 +77,25 @@ class Folder:
         cells = [column for column in kinds if column not in typed] + [
             f"{column}_value, if({column}_value IS NULL, {present(column)}, NULL) AS {column}_text" for column in typed
         ]
-        query = f"SELECT {', '.join(cells)} FROM (SELECT {', '.join(['*', *values])} FROM {files.as_text(list(kinds))})"
-        rows = parquet_rows([self._copy(query, files.paths)])
-        counts = ", ".join(["1", *(f"count({column}_text)" for column in typed)])
-        unparsed = self.db.execute(f"SELECT {counts} FROM {rows} LIMIT 1").fetchall()[0][1:] if typed else ()
+        query = f"SELECT {', '.join(cells)} FROM (SELECT {', '.join(['*', *values])} FROM cdm_text)"
+        rows = parquet_rows([self._copy(query, files, list(kinds))])
+        counts = ", ".join(f"count({column}_text)" for column in typed)
+        unparsed = self.db.execute(f"SELECT {counts} FROM {rows}").fetchall()[0] if typed else ()
         columns = [column for column in kinds if column not in typed] + [
             f"coalesce({column}_text, {column}_value::VARCHAR) AS {column}" if count else f"{column}_value AS {column}"
             for column, count in zip(typed, unparsed, strict=True)
         ]
         return f"(SELECT {', '.join(columns)} FROM {rows})"
 
-    def _copy(self, query: str, paths: Sequence[Path]) -> Path:
+    def _copy(self, query: str, files: TableFiles, columns: Sequence[str]) -> Path:
         from filelock import FileLock  # Slow to import, and only text files need it.
 
-        key = sha256(repr([query, *map(fingerprint_file, paths)]).encode()).hexdigest()[:24]
+        key = sha256(repr([query, files.texts, *map(fingerprint_file, files.paths)]).encode()).hexdigest()[:24]
         copy = self.scratch / f"parsed-{key}.parquet"
         with FileLock(copy.with_suffix(".lock")):
             if not copy.exists():
                 partial = copy.with_suffix(".partial")
-                self.db.execute(f"COPY ({query}) TO {literal(partial)} (FORMAT parquet)")
+                files.run(f"COPY ({query}) TO {literal(partial)} (FORMAT parquet)", columns)
                 partial.replace(copy)
         return copy
 

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from duckdb import DuckDBPyConnection
 
-from rxvigil.pipelines.cdm.connection import identifier
+from rxvigil.pipelines.cdm.connection import any_rows, identifier
 
 Narrowing = Sequence[Mapping[str, str]]
 """Conditions that must all hold. Each maps columns to queries, and holds when any column's value is in its query."""
@@ -40,7 +40,7 @@ class LocalTable:
     types: Mapping[str, str]
 
     def has_rows(self) -> bool:
-        return self.db.execute(f"SELECT 1 FROM {self.rows} LIMIT 1").fetchone() is not None
+        return any_rows(self.db, self.rows)
 
     def fetch(self, columns: Sequence[str], narrowing: Narrowing = (), *, distinct: bool = False) -> str:
         return self.rows

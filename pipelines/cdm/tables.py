@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import duckdb
 from duckdb import DuckDBPyConnection
 
 from rxvigil.pipelines.cdm.cells import DAY_FIRST, MONTH_FIRST, parsed, present
@@ -10,7 +11,7 @@ from rxvigil.pipelines.cdm.connection import identifier
 from rxvigil.pipelines.cdm.schema import TABLES, VOCABULARY_TABLES, Kind
 from rxvigil.pipelines.cdm.settings import Database, is_server
 from rxvigil.pipelines.cdm.sources import DuckDbFile, Folder, Source
-from rxvigil.pipelines.cdm.stored import StoredTable
+from rxvigil.pipelines.cdm.stored import LocalTable, StoredTable
 from rxvigil.pipelines.errors import DataError
 
 _INTEGERS = ("BIGINT", "INTEGER", "SMALLINT", "TINYINT", "UINTEGER", "USMALLINT", "UTINYINT")
@@ -35,6 +36,15 @@ class Tables:
         for source in self._sources.values():
             source.close()
 
+    def blame_damage(self) -> None:
+        """Raise for an opened table that cannot be read through. DuckDB's own error seldom names the file."""
+        for stored in self._stored.values():
+            if isinstance(stored, LocalTable):
+                try:
+                    self.db.execute(f"SELECT max(hash(COLUMNS(*))) FROM {stored.rows}").fetchall()
+                except duckdb.Error:
+                    raise DataError(f"{stored.label} is damaged. Export it again.") from None
+
     def stored(self, table: str) -> StoredTable | None:
         if table not in self._stored:
             database, schemas = self._database, self._database.schemas
@@ -47,7 +57,8 @@ class Tables:
 
     def require(self, table: str) -> StoredTable:
         if not (stored := self.stored(table)):
-            raise DataError(f"{self.label} has no {table} table, which this study needs.")
+            other = ", and no rows in drug_era" if table == "drug_exposure" and not self.has_rows("drug_era") else ""
+            raise DataError(f"{self.label} has no {table} table, which this study needs{other}.")
         return stored
 
     def has_rows(self, table: str) -> bool:
@@ -76,7 +87,7 @@ class Tables:
         `people` names a table of person_id. `among` gives columns each a query, and keeps a row if any finds it.
         """
         narrowing = [{"person_id": f"SELECT person_id FROM {identifier(people)}"}] if people else []
-        narrowing += [among] if among else []
+        narrowing += [dict(among)] if among else []
         cells = {column: self._cell(table, column) for column in (*columns, *(c for one in narrowing for c in one))}
         names = {column: name for column in cells if (name := self.name_of(table, column))}
         rows = "(SELECT 1 LIMIT 0)"
@@ -125,6 +136,8 @@ class Tables:
                 raise DataError(f"{stored.label} has no column {known.names[0]}, which this study needs.")
             return f"NULL::{wanted}"
         held = stored.types[name]
+        if column == "folded_name":
+            return f"lower({_text(name)})"
         if held == "TIMESTAMP WITH TIME ZONE" and known.kind == "date":
             return f"timezone('UTC', {name})::DATE"
         if known.kind == "text" or (held.startswith(("DATE", "TIMESTAMP")) if wanted == "DATE" else held in _INTEGERS):

@@ -4,10 +4,11 @@ import csv
 import gzip
 import zlib
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from glob import escape
 from itertools import islice
 from pathlib import Path
+from typing import Self
 
 from rxvigil.pipelines.cdm.connection import identifier, literal
 from rxvigil.pipelines.errors import DataError
@@ -53,20 +54,27 @@ class TextFile:
 
     def _cell(self, place: str) -> str:
         if self.single_quotes:
-            place = f"trim({place}, ' ''')"
+            place = rf"regexp_replace({place}, '^ *''(.*)'' *$', '\1')"
         if self.bare_quotes:
             # Some writers quote just the cells that hold a quote.
             unquoted = f"""replace({place}[2:-2], '""', '"')"""
             place = f"""if(regexp_full_match({place}, '"([^"]|"")*"'), {unquoted}, {place})"""
         return f"nullif(trim({place}), '')"
 
+    def tidied(self, copy: Path) -> Self:
+        """A copy with the same line numbers, one kind of line end, and no lines of only spaces and separators."""
+        blank = f" \t\n{self.separator}"
+        with copy.open("w", encoding="utf-8", errors="surrogateescape") as stream:
+            stream.writelines(line if line.strip(blank) else "\n" for line in _lines(self.path, "surrogateescape"))
+        return replace(self, path=copy)
+
     def line_of(self, column: str, value: str | None) -> int | None:
         """The first line on which the column holds the value."""
         if column not in self.names:
             return None
         place, padding = self.names.index(column), " '" if self.single_quotes else " "
-        quoting = csv.QUOTE_NONE if self.bare_quotes else csv.QUOTE_MINIMAL
-        rows = csv.reader(islice(_lines(self.path), self.skip, None), delimiter=self.separator, quoting=quoting)
+        quote = None if self.bare_quotes else '"'
+        rows = csv.reader(islice(_lines(self.path), self.skip, None), delimiter=self.separator, quotechar=quote)
         try:
             for row in rows:
                 if len(row) > place and row[place].strip(padding) == (value or "") and "".join(row).strip():
@@ -135,10 +143,10 @@ def _is_gzip(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 
 
-def _lines(path: Path) -> Iterator[str]:
+def _lines(path: Path, errors: str = "replace") -> Iterator[str]:
     """Bytes that are not UTF-8 are left for DuckDB to find, since it knows their line."""
     try:
-        with (gzip.open if _is_gzip(path) else open)(path, "rt", encoding="utf-8-sig", errors="replace") as stream:
+        with (gzip.open if _is_gzip(path) else open)(path, "rt", encoding="utf-8-sig", errors=errors) as stream:
             while line := stream.readline(LONGEST_LINE):
                 if "\0" in line:
                     raise DataError(f"{path} is not UTF-8 text or Parquet. Save it as one of them.")

@@ -41,7 +41,7 @@ class Vocabulary:
         self._reader, self._tables, self._db = reader, reader.tables, reader.db
 
     def names(self, ids: Iterable[int]) -> dict[int, str]:
-        SQL.create(self._db, "cdm_ids", ids=json.dumps([int(concept_id) for concept_id in ids]))
+        self._choose(ids)
         self._tables.view("cdm_concept", "concept", ["concept_id", "name"], among={"concept_id": "FROM cdm_ids"})
         return dict(SQL.query(self._db, "names").fetchall())
 
@@ -49,21 +49,10 @@ class Vocabulary:
         """The concept of each id, and the concepts of each name: the standard ones, if any of them is."""
         ids = [concept for concept in concepts if isinstance(concept, int)]
         names = [concept for concept in concepts if isinstance(concept, str)]
-        if names:
-            self._require(f"'{names[0]}' cannot be found by name", "concept")
-        SQL.create(self._db, "cdm_ids", ids=json.dumps(ids))
-        self._describe(None if names else "FROM cdm_ids")
-        found: dict[int | str, list[KnownConcept]] = {}
-        for given, *concept in SQL.query(self._db, "look_up", names=json.dumps(names)).fetchall() if names else ():
-            found.setdefault(given, []).append(KnownConcept(*concept))
-        for name in names:
-            if name not in found:
-                near = ", ".join(f"'{near}'" for (near,) in SQL.query(self._db, "near_names", name=name).fetchall())
-                raise StudyError(
-                    f"No concept in {self._tables.label} is named '{name}'; the nearest are {near}."
-                    " `rxvigil concepts` searches the names."
-                )
-        return found | {row[0]: [KnownConcept(*row)] for row in SQL.query(self._db, "look_up_ids").fetchall()}
+        self._choose(ids)
+        self._describe({"concept_id": "FROM cdm_ids"})
+        by_id = {row[0]: [KnownConcept(*row)] for row in SQL.query(self._db, "look_up_ids").fetchall()}
+        return by_id | self._look_up_names(names) if names else by_id
 
     def descendants(self, ancestors: str) -> None:
         """Make `cdm_descendants`: ancestor_id and concept_id, for a query of concept ids, each with itself."""
@@ -79,7 +68,7 @@ class Vocabulary:
 
     def children(self, concept: int | str) -> dict[int, str]:
         self._require(f"the children of {concept} cannot be found", "concept", "concept_ancestor")
-        SQL.create(self._db, "cdm_ids", ids=json.dumps([one.concept_id for one in self.look_up([concept])[concept]]))
+        self._choose([one.concept_id for one in self.look_up([concept])[concept]])
         columns = ["concept_id", "steps"]
         self._tables.view("cdm_ancestry", "concept_ancestor", columns, among={"ancestor_id": "FROM cdm_ids"})
         ids = [child for (child,) in SQL.query(self._db, "children").fetchall()]
@@ -88,7 +77,7 @@ class Vocabulary:
 
     def atc_classes(self, into: str, level: int, drugs: Iterable[int]) -> AtcFigures:
         self._require("drugs have no ATC classes", "concept", "concept_ancestor")
-        SQL.create(self._db, "cdm_ids", ids=json.dumps([int(drug) for drug in drugs]))
+        self._choose(drugs)
         self._ancestors_of_ids()
         SQL.create(self._db, "cdm_atc_classes", length=ATC_CODE_LENGTHS[level])
         figures = AtcFigures(*SQL.query(self._db, "atc_figures").fetchall()[0])
@@ -98,10 +87,31 @@ class Vocabulary:
     def search(self, words: str, limit: int) -> pa.Table:
         self._require("concepts cannot be searched", "concept")
         self._describe(None)
-        return SQL.query(self._db, "search", words=words.strip(), limit=limit).to_arrow_table()
+        SQL.create(self._db, "cdm_found", words=words.strip(), limit=limit)
+        return self._db.table("cdm_found").to_arrow_table()
 
-    def _describe(self, ids: str | None) -> None:
-        self._tables.view("cdm_concept", "concept", _DESCRIPTION, among={"concept_id": ids} if ids else None)
+    def _look_up_names(self, names: list[str]) -> dict[int | str, list[KnownConcept]]:
+        self._require(f"'{names[0]}' cannot be found by name", "concept")
+        SQL.create(self._db, "cdm_names", names=json.dumps(names))
+        # A server may fold letter case otherwise, so a name that it misses is sought in the whole table.
+        for among in ({"folded_name": "SELECT lower(given) FROM cdm_names"}, None):
+            self._describe(among)
+            found: dict[int | str, list[KnownConcept]] = {}
+            for given, *concept in SQL.query(self._db, "look_up_names").fetchall():
+                found.setdefault(given, []).append(KnownConcept(*concept))
+            if not (unknown := [name for name in names if name not in found]):
+                return found
+        near = ", ".join(f"'{name}'" for (name,) in SQL.query(self._db, "near_names", name=unknown[0]).fetchall())
+        raise StudyError(
+            f"No concept in {self._tables.label} is named '{unknown[0]}'; the nearest are {near}."
+            " `rxvigil concepts` searches the names."
+        )
+
+    def _choose(self, ids: Iterable[int]) -> None:
+        SQL.create(self._db, "cdm_ids", ids=json.dumps([int(concept_id) for concept_id in ids]))
+
+    def _describe(self, among: dict[str, str] | None) -> None:
+        self._tables.view("cdm_concept", "concept", _DESCRIPTION, among=among)
         SQL.query(self._db, "described")
 
     def _ancestry(self, among: dict[str, str]) -> None:
@@ -112,7 +122,7 @@ class Vocabulary:
     def _ancestors_of_ids(self) -> None:
         self._ancestry({"concept_id": "FROM cdm_ids"})
         SQL.create(self._db, "cdm_ancestors")
-        self._describe("SELECT ancestor_id FROM cdm_ancestors")
+        self._describe({"concept_id": "SELECT ancestor_id FROM cdm_ancestors"})
 
     def _require(self, consequence: str, *tables: str) -> None:
         for table in tables:

@@ -110,7 +110,7 @@ def write_cdm(path, form="csv", **tables):
 def _type(name, cells):
     if name.endswith("_date"):
         return "DATE"
-    integers = all(cell.lstrip("-").isdigit() and str(int(cell)) == cell for cell in cells if cell)
+    integers = all(cell.lstrip("-").isdigit() and str(int(cell)) == cell[:18] for cell in cells if cell)
     return "BIGINT" if integers and not name.endswith(("_value", "_code", "_name")) else "VARCHAR"
 
 

@@ -41,7 +41,7 @@ SELECT item, source_value, source_concept_id FROM stems JOIN patterns USING (ste
 CREATE OR REPLACE VIEW cdm_placed AS SELECT *, NULL::VARCHAR AS setting FROM cdm_rows;
 
 -- step: cdm_candidates
-SELECT *, row_number() OVER () AS candidate FROM (SELECT *, count(*) AS copies FROM cdm_placed GROUP BY ALL);
+SELECT *, count(*) AS copies FROM cdm_placed GROUP BY ALL;
 
 -- step: candidate_findings
 UNPIVOT (
@@ -52,9 +52,9 @@ UNPIVOT (
 ) ON COLUMNS(*);
 
 -- step: add_matches
-INSERT INTO cdm_matches
-SELECT item, $from_era, person_id, cdm_candidates.concept_id, start_date, end_date
-FROM cdm_hits JOIN cdm_candidates USING (candidate) JOIN cdm_chosen USING (item)
+INSERT INTO cdm_matches BY NAME
+SELECT item, $from_era AS from_era, COLUMNS('^(person_id|concept_id|source_value|start_date|end_date)$')
+FROM cdm_hits JOIN (SELECT item, settings FROM cdm_chosen) USING (item)
 WHERE len(settings) = 0 OR list_contains(settings, coalesce(setting, 'outpatient'));
 
 -- step: matched_items

@@ -1,6 +1,5 @@
 -- step: cdm_known_periods
--- An open end may be stored as infinity, with which days cannot be counted.
-SELECT person_id, 0 AS strand, start_date, least(end_date, DATE '9999-12-31') AS end_date
+SELECT person_id, 0 AS strand, start_date, end_date
 FROM cdm_rows SEMI JOIN cdm_person USING (person_id);
 
 -- step: cdm_merged_periods
@@ -35,7 +34,7 @@ ORDER BY 1;
 
 -- step: cdm_covered_periods
 WITH plan_rows AS (
-    SELECT person_id, 0 AS strand, start_date, least(end_date, DATE '9999-12-31') AS end_date
+    SELECT person_id, 0 AS strand, start_date, end_date
     FROM cdm_rows SEMI JOIN cdm_chosen_plans AS chosen
         ON cdm_rows.plan IS NOT DISTINCT FROM chosen.plan AND cdm_rows.payer IS NOT DISTINCT FROM chosen.payer
 )
@@ -67,6 +66,12 @@ UNPIVOT (
         count(*) - count(birth_date) AS "persons with no usable birth date"
     FROM cdm_persons
 ) ON COLUMNS(*);
+
+-- step: drop_unobserved
+DELETE FROM cdm_to_observe AS record WHERE NOT EXISTS (
+    FROM query_table($periods) AS seen
+    WHERE seen.person_id = record.person_id AND record.start_date BETWEEN seen.start_date AND seen.end_date
+);
 
 -- step: population_size
 SELECT count(DISTINCT person_id) FROM cdm_stored SEMI JOIN cdm_person USING (person_id);

@@ -29,24 +29,32 @@ FROM numbered GROUP BY person_id, strand, chain;
 -- step: dated_as_stored
 CREATE OR REPLACE VIEW cdm_dated AS SELECT *, false AS negative_supply FROM cdm_stored;
 
+-- step: dated_by_start
+CREATE OR REPLACE VIEW cdm_dated AS
+SELECT * REPLACE (coalesce(end_date, start_date) AS end_date), false AS negative_supply FROM cdm_stored;
+
 -- step: dated_by_supply
 -- The cap keeps an absurd supply within the calendar.
 CREATE OR REPLACE VIEW cdm_dated AS
 SELECT * EXCLUDE (days_supply) REPLACE (
     if(days_supply > 1 AND coalesce(end_date, start_date) = start_date,
-       start_date + (least(days_supply, 100000) - 1)::INTEGER, end_date) AS end_date
+       start_date + (least(days_supply, 100000) - 1)::INTEGER, coalesce(end_date, start_date)) AS end_date
 ), days_supply < 0 AS negative_supply
 FROM cdm_stored;
 
--- step: cdm_screened
-SELECT * EXCLUDE (negative_supply) REPLACE (coalesce(end_date, start_date) AS end_date), CASE
+-- step: judged
+-- An open end may be stored as infinity, with which days cannot be counted.
+CREATE OR REPLACE VIEW cdm_judged AS
+SELECT * EXCLUDE (negative_supply) REPLACE (least(end_date, DATE '9999-12-31') AS end_date), CASE
     WHEN person_id IS NULL THEN 'rows with no person id, dropped'
-    WHEN start_date IS NULL OR NOT isfinite(start_date) OR (end_date IS NULL AND $end_required)
-        THEN 'rows with a missing date, dropped'
+    WHEN start_date IS NULL OR NOT isfinite(start_date) OR end_date IS NULL THEN 'rows with a missing date, dropped'
     WHEN end_date < start_date THEN 'rows that end before they start, dropped'
     WHEN negative_supply THEN 'rows with a negative supply, dropped'
 END AS fault
 FROM cdm_dated;
+
+-- step: cdm_screened
+FROM cdm_judged;
 
 -- step: any_era_without_persistence
 SELECT 1 FROM cdm_screened WHERE type_id = 38000181 LIMIT 1;

@@ -46,11 +46,12 @@ UNION SELECT person_id, concept_id, start_date, end_date FROM cdm_drug_matches W
 -- step: ingredients_of_sets
 -- An ingredient's descendants include combinations, whose other ingredients it does not stand for.
 WITH reached AS (
-    SELECT item, drug, (item, drug) IN (SELECT (item, concept_id) FROM cdm_item_concepts) AS is_named
+    SELECT item, drug, is_ingredient, (item, drug) IN (SELECT (item, concept_id) FROM cdm_item_concepts) AS is_below
     FROM cdm_item_concepts JOIN cdm_ingredients USING (concept_id)
+    WHERE drug NOT IN (SELECT concept_id FROM cdm_described WHERE standing = 'classification' AND concept_id != 0)
 ), meant AS (
     SELECT name, drug FROM reached JOIN cdm_items USING (item) WHERE domain = 'drug'
-    QUALIFY code IS NOT NULL OR is_named = bool_or(is_named) OVER (PARTITION BY item)
+    QUALIFY code IS NOT NULL OR is_below OR NOT bool_or(is_below AND is_ingredient) OVER (PARTITION BY item)
 )
 SELECT name, list(DISTINCT drug ORDER BY drug) FROM meant GROUP BY name;
 

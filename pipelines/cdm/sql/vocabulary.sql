@@ -17,17 +17,23 @@ SELECT concept_id, trim(name) AS name, vocabulary, class, code, CASE
     WHEN vocabulary IN ('ICD9Proc', 'CPT4', 'HCPCS') OR lower(class) = 'procedure' THEN 'procedure'
     WHEN vocabulary = 'ICD9CM' OR lower(class) = 'clinical finding' THEN 'condition'
 END AS domain,
-CASE WHEN standard = 'S' OR (level > 0 AND vocabulary != 'ATC') THEN 0 WHEN standard = 'C' OR level > 0 THEN 1 ELSE 2 END
-    AS standing
+CASE
+    WHEN standard = 'C' OR vocabulary = 'ATC' THEN 'classification'
+    WHEN standard = 'S' OR level > 0 THEN 'standard'
+    ELSE 'source'
+END::ENUM ('standard', 'classification', 'source') AS standing
 FROM named;
 
 -- step: names
 SELECT concept_id, min(trim(name)) FROM cdm_concept WHERE name IS NOT NULL GROUP BY concept_id ORDER BY concept_id;
 
--- step: look_up
+-- step: cdm_names
+SELECT unnest(from_json($names, '["VARCHAR"]')) AS given;
+
+-- step: look_up_names
 WITH found AS (
     SELECT given, concept_id, name, if(domain IN ('condition', 'drug', 'procedure'), domain, NULL) AS own, standing
-    FROM cdm_described JOIN unnest(from_json($names, '["VARCHAR"]')) AS asked(given) ON lower(name) = lower(given)
+    FROM cdm_described JOIN cdm_names ON lower(name) = lower(given)
 )
 SELECT DISTINCT given, concept_id, name, own FROM found
 QUALIFY rank() OVER (PARTITION BY given ORDER BY own IS NULL, standing) = 1
@@ -55,7 +61,7 @@ WITH ingredients AS (
     SELECT concept_id AS ancestor_id FROM cdm_described
     WHERE lower(class) = 'ingredient' AND vocabulary IN ('RxNorm', 'RxNorm Extension')
 )
-SELECT concept_id, coalesce(ancestor_id, concept_id) AS drug
+SELECT concept_id, coalesce(ancestor_id, concept_id) AS drug, ancestor_id IS NOT NULL AS is_ingredient
 FROM cdm_ids LEFT JOIN (FROM cdm_ancestors SEMI JOIN ingredients USING (ancestor_id)) USING (concept_id)
 WHERE concept_id != 0;
 
@@ -81,8 +87,8 @@ GROUP BY drug, code;
 SELECT count(*), count(*) FILTER (classes = 0), count(*) FILTER (classes > 1), coalesce(max(classes), 0)
 FROM (SELECT count(code) AS classes FROM cdm_ids LEFT JOIN cdm_atc_classes ON drug = concept_id GROUP BY concept_id);
 
--- step: search
-SELECT concept_id, name, domain, vocabulary, class, code, standing = 0 AS standard
+-- step: cdm_found
+SELECT concept_id, name, domain, vocabulary, class, code, standing = 'standard' AS standard
 FROM cdm_described
 WHERE list_bool_and([contains(lower(name), word) FOR word IN string_split(lower($words), ' ')])
     OR bare_code(code) = bare_code($words) OR concept_id::VARCHAR = $words
