@@ -12,8 +12,9 @@ from rxvigil.pipelines.study.secrets import without_passwords
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _NUMBER = re.compile(r"[-<]?[\d,.]+%?|–|")
+_FIGURE = re.compile(r"(?:[-+\d,.%()∞– ]|to)+")
 _GAP = "  "
-_NARROWEST = 14
+_NARROWEST = 10
 
 
 def printable(text: str) -> str:
@@ -38,7 +39,7 @@ def show_panel(
 
 
 def _show_table(header: list[str], rows: list[list[str]]) -> None:
-    widths = _fit([max(map(len, column)) for column in zip(*filter(None, [header, *rows]), strict=True)])
+    widths = _widths(header or rows[0], list(zip(*rows, strict=True)))
     numeric = [all(_NUMBER.fullmatch(cell) for cell in column) for column in zip(*rows, strict=True)]
     for row in [header, ["-" * width for width in widths], *rows] if header else rows:
         cells = [textwrap.wrap(cell, width or 1) or [""] for cell, width in zip(row, widths, strict=True)]
@@ -50,10 +51,16 @@ def _show_table(header: list[str], rows: list[list[str]]) -> None:
             click.echo((_GAP + _GAP.join(parts)).rstrip())
 
 
-def _fit(widths: list[int]) -> list[int]:
-    """Narrow the widest columns until the table fits the terminal."""
-    while sum(widths) + len(_GAP) * len(widths) > _width() and max(widths) > _NARROWEST:
-        widths[widths.index(max(widths))] -= 1
+def _widths(header: list[str], columns: list[tuple[str, ...]]) -> list[int]:
+    """Narrows the columns of words until the table fits the terminal. No word or figure is broken."""
+    widths, least = [], []
+    for name, cells in zip(header, columns, strict=True):
+        widths.append(max(map(len, [name, *cells])))
+        pieces = [piece for cell in (name, *cells) for piece in ([cell] if _FIGURE.fullmatch(cell) else cell.split())]
+        least.append(max([_NARROWEST, *map(len, pieces)]))
+    for _ in range(sum(widths) + len(_GAP) * len(widths) - _width()):
+        if loose := [index for index, width in enumerate(widths) if width > least[index]]:
+            widths[max(loose, key=widths.__getitem__)] -= 1
     return widths
 
 

@@ -33,7 +33,7 @@ MAX_BATCHES = 2000
 
 @contextmanager
 def connect(address: str, shared: Path, progress: Progress) -> Iterator["Cluster"]:
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # each failure gets one message, from here
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # each failure gets one message, from here
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError):

@@ -12,6 +12,7 @@ from rxvigil.pipelines.study.secrets import without_passwords
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 200_000
+MAX_CHARACTERS = 20_000_000
 MAX_DEPTH = 30
 
 Place = tuple[str | int, ...]
@@ -27,7 +28,7 @@ class Document:
         self.lines: dict[Place, int] = {}
         self.unset: dict[Place, str] = {}
         """Environment variables that are named and not set. That is a fault only where the value is used."""
-        self._values = 0
+        self._values = self._characters = 0
         root = self._compose(self._read())
         if not isinstance(root, yaml.MappingNode):
             raise self.error("a study file is a list of `key: value` lines; `rxvigil init` writes one to start from")
@@ -128,8 +129,9 @@ class Document:
 
     def _count(self, node: yaml.Node, depth: int) -> None:
         self._values += 1
-        if self._values > MAX_VALUES or depth > MAX_DEPTH:
-            limits = f"at most {MAX_VALUES:,} values, nested at most {MAX_DEPTH} deep"
+        self._characters += len(node.value)
+        if self._values > MAX_VALUES or self._characters > MAX_CHARACTERS or depth > MAX_DEPTH:
+            limits = f"at most {MAX_VALUES:,} values and {MAX_CHARACTERS:,} characters, nested at most {MAX_DEPTH} deep"
             raise self.error(f"with its aliases written out, a study may have {limits}", _line(node))
 
     def _variable(self, name: str, place: Place) -> str:

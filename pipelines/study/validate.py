@@ -26,6 +26,7 @@ _PLAIN_WORDS = {
     "float_type": _NUMBER,
     "date_parsing": _DATE,
     "date_from_datetime_parsing": _DATE,
+    "date_from_datetime_inexact": _DATE,
     "bool_parsing": "should be true or false",
     "string_type": "should be a single value",
     "path_type": "should be a path",

@@ -88,7 +88,7 @@ def test_bound_data_reach_each_worker_once(dask, tmp_path, monkeypatch):
         work = partial(toy_design.echo, toy_design.CountsItsCopies())
         pool.run(work, {number: (len, [number]) for number in range(40)}, answers.__setitem__, 10**15)
     assert answers == {number: (len, [number]) for number in range(40)}
-    copies = dask.tasks_started()
+    copies = [line for line in dask.log.read_text().splitlines() if line.endswith("copied")]
     assert 0 < len(copies) == len(set(copies))
     assert not list(tmp_path.iterdir())
 

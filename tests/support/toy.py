@@ -58,7 +58,7 @@ def log(number):
 
 class CountsItsCopies:
     def __reduce__(self):
-        return log, (0,)
+        return log, ("copied",)
 
 
 def echo(bound, task):
