@@ -6,6 +6,7 @@ A step starts at a line `-- step: NAME`. Values reach it only as `$parameters` o
 import re
 from importlib.resources import files
 
+import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 
@@ -22,3 +23,7 @@ class Steps:
     def create(self, db: DuckDBPyConnection, step: str, **values: object) -> None:
         """Keep a step's rows as a table of the step's name."""
         db.execute(f"CREATE OR REPLACE TABLE {step} AS {self._queries[step]}", values)
+
+    def rows(self, db: DuckDBPyConnection, step: str) -> pa.Table:
+        """A step's rows as Arrow, for results too large to fetch one by one."""
+        return db.sql(self._queries[step]).to_arrow_table()

@@ -39,7 +39,7 @@ cdef void* address(array) except NULL:
 
 
 cdef class Passes:
-    cdef const long[::1] person, boundary_bounds, run_bounds, event_runs, event_persons
+    cdef const long[::1] boundary_bounds, run_bounds, event_runs, event_strata
     cdef const int[::1] change, day, column, opens, closes
     cdef const float[::1] stratum_events, length, events
     cdef const double[::1] days
@@ -47,14 +47,15 @@ cdef class Passes:
     cdef Py_ssize_t columns, longest
 
     def __init__(self, timeline):
-        self.person, self.stratum_events, self.days = timeline.person, timeline.stratum_events, timeline.days
+        self.stratum_events, self.days = timeline.stratum_events, timeline.days
         self.boundary_bounds, self.run_bounds = timeline.boundary_bounds, timeline.run_bounds
         self.change, self.day, self.length = timeline.change, timeline.day, timeline.length
         self.column, self.opens, self.closes = timeline.column, timeline.opens, timeline.closes
         self.events, self.repeats = timeline.events, timeline.repeats
         self.columns, self.longest = timeline.columns, np.diff(timeline.boundary_bounds).max(initial=1)
         self.event_runs = event_runs = np.flatnonzero(timeline.events > 0)
-        self.event_persons = np.repeat(timeline.person, np.diff(np.searchsorted(event_runs, timeline.run_bounds)))
+        per_stratum = np.diff(np.searchsorted(event_runs, timeline.run_bounds))
+        self.event_strata = np.repeat(np.arange(len(per_stratum)), per_stratum)
 
     cdef factors(self, beta, dtype):
         """What each kind of boundary multiplies the rate by."""
@@ -73,7 +74,7 @@ cdef class Passes:
         with nogil:
             for i in range(self.event_runs.shape[0]):
                 row, events = &counts[self.column[self.event_runs[i]], 0], self.events[self.event_runs[i]]
-                weight = &weights[self.event_persons[i], 0]
+                weight = &weights[self.event_strata[i], 0]
                 for lane in range(weights.shape[1]):
                     row[lane] += events * weight[lane]
         return np.asarray(counts)
@@ -81,7 +82,7 @@ cdef class Passes:
     def slopes(self, beta, weights):
         """By lane: the loss's first term, its gradient and its Hessian's diagonal.
 
-        `weights` is persons by lanes. Sixteen lanes run in single precision, and a lane alone in double.
+        `weights` is strata by lanes. Sixteen lanes run in single precision, and a lane alone in double.
         """
         cdef bint alone = weights.shape[1] == 1
         width, dtype = (1, np.float64) if alone else (LANE_COUNT, np.float32)
@@ -114,8 +115,8 @@ cdef class Passes:
         cdef Py_ssize_t s, r, i, j, kept
         cdef double weight, scale, overlap
         with nogil:
-            for s in range(self.person.shape[0]):
-                weight = weights[self.person[s]] * self.stratum_events[s]
+            for s in range(self.days.shape[0]):
+                weight = weights[s] * self.stratum_events[s]
                 if weight == 0:
                     continue
                 scale, kept = 1 / accumulate(self, s, &factors[0], &running[0]), 0
@@ -139,8 +140,8 @@ cdef class Passes:
         cdef double weight, total, mass, share, sign
         cdef Py_ssize_t base, size
         with nogil:
-            for s in range(self.person.shape[0]):
-                weight = weights[self.person[s]] * self.stratum_events[s]
+            for s in range(self.days.shape[0]):
+                weight = weights[s] * self.stratum_events[s]
                 if weight == 0:
                     continue
                 base, size = self.boundary_bounds[s], self.boundary_bounds[s + 1] - self.boundary_bounds[s]
@@ -170,7 +171,7 @@ cdef class Passes:
         cdef Py_ssize_t s, i, base
         cdef double scale, daily
         with nogil:
-            for s in range(self.person.shape[0]):
+            for s in range(self.days.shape[0]):
                 scale = self.stratum_events[s] / accumulate(self, s, &factors[0], &running[0])
                 base = self.boundary_bounds[s]
                 for i in range(base, self.boundary_bounds[s + 1] - 1):
@@ -205,9 +206,9 @@ cdef inline void add_slopes(
     cdef number weight, stratum_weight, total, scale, mean, share, expected, earlier, so_far = one
     cdef number* row
     cdef Py_ssize_t s, r
-    for s in range(self.person.shape[0]):
+    for s in range(self.days.shape[0]):
         total = accumulate(self, s, <number*>factors, running)
-        weight = weights[self.person[s]]
+        weight = weights[s]
         stratum_weight, scale = weight * self.stratum_events[s], one / total
         mean = total * <float>(1 / self.days[s])
         if number is double:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from rxvigil.sccs_core.arrays import Floats
-from rxvigil.sccs_core.case_series._likelihood import Passes
+from rxvigil.sccs_core.case_series._likelihood import Passes, aligned_zeros
 from rxvigil.sccs_core.case_series.curvature import Curvature, correlated_clusters
 from rxvigil.sccs_core.case_series.prior import Prior
 from rxvigil.sccs_core.case_series.timeline import Timeline
@@ -26,24 +26,29 @@ class Series:
         self.basis = np.empty((0, 0)) if basis is None else basis
         self.indicators = timeline.columns - len(self.basis)
         self.families = list(zip((0, *families), (*families, self.indicators), strict=True))
-        if self.basis.size:
-            self.basis = self._whitened()
+        self.mixing = self._whitening() if self.basis.size else np.empty((0, 0))
+        """Takes the real-valued coefficients to those of the basis that was given."""
+        self.basis = np.ascontiguousarray(self.basis @ self.mixing)
         self.size = self.indicators + self.basis.shape[1]
 
-    def _whitened(self) -> Floats:
-        """The same curves from uncorrelated columns of unit information, less those that no person's time reveals."""
-        orthogonal = np.linalg.svd(self.basis, full_matrices=False)
-        basis = np.ascontiguousarray(orthogonal.U[:, orthogonal.S > 1e-9 * orthogonal.S[0]])
+    def _whitening(self) -> Floats:
+        """Mix the basis into uncorrelated columns, less those that no person's own time can reveal."""
+        _, sizes, directions = np.linalg.svd(self.basis, full_matrices=False)
+        distinct = sizes > 1e-9 * sizes[0]
+        mixing = directions[distinct].T / sizes[distinct]
+        if not mixing.size:
+            return mixing
+        basis = np.ascontiguousarray(self.basis @ mixing)
         covariances = self.passes.covariances(np.zeros(self.timeline.columns), self.everyone, basis)
         values, vectors = np.linalg.eigh(basis.T @ covariances[self.indicators :])
         informative = values > 1e-9 * max(values[-1], 1e-3)
         # Unit information for each event keeps the coefficients on the scale of log ratios.
         scale = np.sqrt(self.timeline.stratum_events.sum() / values[informative])
-        return np.ascontiguousarray(basis @ (vectors[:, informative] * scale))
+        return np.asarray(mixing @ (vectors[:, informative] * scale))
 
     @cached_property
     def everyone(self) -> Floats:
-        return np.ones(self.timeline.person[-1] + 1, np.float32)
+        return np.ones(len(self.timeline.person), np.float32)
 
     def on_columns(self, beta: Floats) -> Floats:
         """The log ratio of each of the timeline's columns."""
@@ -56,7 +61,7 @@ class Series:
         return np.concatenate([sums[: self.indicators], self.basis.T @ sums[self.indicators :]])
 
     def information(self, beta: Floats, weights: Floats | None = None) -> Floats:
-        """The lower triangle of the loss's Hessian."""
+        """The lower triangle of the loss's Hessian, under a weight for each stratum."""
         weights = self.everyone if weights is None else weights
         matrix = np.zeros((self.size, self.size))
         self.passes.add_information(self.on_columns(beta), weights, 0, self.indicators, matrix)
@@ -87,7 +92,10 @@ class Likelihood:
         edges = np.cumsum([0, *(one.size for one in series)]).tolist()
         self.slices = [slice(*pair) for pair in zip(edges, edges[1:], strict=False)]
         self.size: int = edges[-1]
-        self.persons = max(len(one.everyone) for one in series)
+        present, person = np.unique(np.concatenate([one.timeline.person for one in series]), return_inverse=True)
+        self.persons = len(present)
+        self.person_of = np.split(person, np.cumsum([len(one.timeline.person) for one in series])[:-1])
+        """By outcome and stratum: the row of its person in a matrix of weights."""
         self.events = float(sum(one.timeline.stratum_events.sum(dtype=float) for one in series))
 
     @cached_property
@@ -103,16 +111,21 @@ class Loss:
 
     def __init__(self, likelihood: Likelihood, weights: Floats) -> None:
         self.likelihood, self.weights = likelihood, weights
-        self.event_counts = np.concatenate(
-            [one.on_coefficients(one.passes.event_counts(weights)) for one in likelihood.series]
-        )
+        self._by_stratum = [
+            aligned_zeros((len(person), weights.shape[1]), np.float32) for person in likelihood.person_of
+        ]
+        counts = []
+        for one, person, own in zip(likelihood.series, likelihood.person_of, self._by_stratum, strict=True):
+            np.take(weights, person, axis=0, out=own, mode="clip")
+            counts.append(one.on_coefficients(one.passes.event_counts(own)))
+        self.event_counts = np.concatenate(counts)
 
     def __call__(self, beta: Floats) -> tuple[Floats, Floats, Floats]:
         """The loss, its gradient and its Hessian's diagonal, for coefficients by lanes."""
         value = -np.einsum("jl,jl->l", self.event_counts, beta)
         gradient, diagonal = np.empty_like(beta), np.empty_like(beta)
-        for one, own in zip(self.likelihood.series, self.likelihood.slices, strict=True):
-            denominators, slope, variance = one.passes.slopes(one.on_columns(beta[own]), self.weights)
+        for one, own, weights in zip(self.likelihood.series, self.likelihood.slices, self._by_stratum, strict=True):
+            denominators, slope, variance = one.passes.slopes(one.on_columns(beta[own]), weights)
             value += denominators
             gradient[own] = one.on_coefficients(slope)
             diagonal[own][: one.indicators] = variance[: one.indicators]

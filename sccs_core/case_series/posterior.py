@@ -43,7 +43,8 @@ class Posterior:
         self.slices, self.node = likelihood.slices, prior.tree.node
         extra = np.zeros(len(beta)) if stiffness is None else stiffness
         information = (
-            one.information(beta[own], weights) for one, own in zip(likelihood.series, self.slices, strict=True)
+            one.information(beta[own], None if weights is None else weights[person])
+            for one, own, person in zip(likelihood.series, self.slices, likelihood.person_of, strict=True)
         )
         if not prior.leaf_variance.any():
             (matrix,) = information

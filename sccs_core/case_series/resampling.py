@@ -7,7 +7,7 @@ ten cases is in every training set and every replicate. Each draw is seeded by i
 import numpy as np
 
 from rxvigil.sccs_core.arrays import Flags, Floats, Ints
-from rxvigil.sccs_core.case_series._likelihood import LANES, aligned_zeros
+from rxvigil.sccs_core.case_series._likelihood import LANES
 from rxvigil.sccs_core.case_series.likelihood import Likelihood, Loss
 from rxvigil.sccs_core.case_series.mode import find_modes, in_lanes
 from rxvigil.sccs_core.case_series.prior import Prior
@@ -23,23 +23,23 @@ def batches(count: int) -> list[range]:
 
 def _rarest_outcome(likelihood: Likelihood) -> Ints:
     label = np.zeros(likelihood.persons, np.int16)
-    for rank, one in enumerate(sorted(likelihood.series, key=lambda one: -len(one.timeline.person))):
-        label[one.timeline.person] = rank
+    for rank, persons in enumerate(sorted(likelihood.person_of, key=len, reverse=True)):
+        label[persons] = rank
     return label
 
 
 def training_weights(likelihood: Likelihood, folds: int, lanes: range, seed: int) -> Floats:
     """Lane k leaves out fold k % folds of repeat k // folds. Spare lanes repeat the last."""
     label = _rarest_outcome(likelihood)
-    weights = aligned_zeros((len(label), LANES), np.float32)
+    weights = np.empty((LANES, len(label)), np.float32)
     fold = np.empty(len(label), np.int64)
     for slot, lane in enumerate(lanes):
         if slot == 0 or lane % folds == 0:
             shuffled = np.random.default_rng([seed, _FOLDS, lane // folds]).permutation(len(label))
             fold[shuffled[np.argsort(label[shuffled], kind="stable")]] = np.arange(len(label)) % folds
-        weights[:, slot] = fold != lane % folds
-    weights[:, len(lanes) :] = weights[:, [len(lanes) - 1]]
-    return weights
+        weights[slot] = fold != lane % folds
+    weights[len(lanes) :] = weights[len(lanes) - 1]
+    return np.ascontiguousarray(weights.T)
 
 
 def replicate_weights(likelihood: Likelihood, lanes: range, seed: int) -> Floats:
@@ -51,9 +51,7 @@ def replicate_weights(likelihood: Likelihood, lanes: range, seed: int) -> Floats
         for members in filter(len, groups):
             drawn = generator.integers(len(members), size=len(members))
             counts[slot, members] = np.bincount(drawn, minlength=len(members))
-    weights = aligned_zeros((len(label), LANES), np.float32)
-    weights[:] = counts.T
-    return weights
+    return np.ascontiguousarray(counts.T)
 
 
 def score_folds(
@@ -65,9 +63,7 @@ def score_folds(
     """
     start = np.zeros((likelihood.size, LANES)) if start is None else start.astype(float)
     solution = find_modes(likelihood, prior, weights, start)
-    left_out = aligned_zeros(weights.shape, np.float32)
-    np.subtract(1, weights, out=left_out)
-    return -Loss(likelihood, left_out)(solution.beta)[0], solution.converged, solution.beta.astype(np.float32)
+    return -Loss(likelihood, 1 - weights)(solution.beta)[0], solution.converged, solution.beta.astype(np.float32)
 
 
 def fit_replicates(likelihood: Likelihood, prior: Prior, mode: Floats, lanes: range, seed: int) -> tuple[Floats, Flags]:

@@ -29,6 +29,18 @@ class Strata:
     def events(self) -> Ints:
         return np.bincount(self.event_stratum, minlength=len(self))
 
+    def events_in(self, windows: "Windows") -> Ints:
+        events = _moments(self.event_stratum, self.event_day)
+        before, by_end = (
+            np.searchsorted(events, _moments(windows.stratum, day)) for day in (windows.first, windows.last + 1)
+        )
+        return by_end - before
+
+
+def _moments(stratum: Ints, day: Ints) -> Ints:
+    """One number that orders by stratum and then by day."""
+    return stratum.astype(np.int64) * 2**32 + day
+
 
 @dataclass(frozen=True)
 class Windows:
@@ -41,6 +53,14 @@ class Windows:
 
     def shifted(self, columns: int) -> "Windows":
         return replace(self, column=self.column + columns)
+
+    def renumbered(self, kept: Ints, first_column: int = 0) -> "Windows":
+        """The windows of some columns, which take the numbers from `first_column` on."""
+        number = np.full(max(self.column.max(initial=0), kept.max(initial=0)) + 1, -1, np.int32)
+        number[kept] = first_column + np.arange(len(kept))
+        column = number[self.column]
+        rows = slice(None) if column.min(initial=0) >= 0 else np.flatnonzero(column >= 0)
+        return Windows(self.stratum[rows], column[rows], self.first[rows], self.last[rows])
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,13 @@
+# Warfarin and dabigatran against two kinds of bleeding, beside every other drug, on the data of `rxvigil simulate`.
+# The true ratios are 1.6 and 2.8 for gastrointestinal bleeding, and 3.2 and 1.3 for intracranial.
+design: sccs
+cdm: cdm_sccs
+outcomes:
+  gi_bleed: {concepts: [Gastrointestinal hemorrhage]}
+  intracranial: {concepts: [Intracranial hemorrhage]}
+contrasts: [dabigatran, warfarin]
+drug_classes: atc4
+negative_controls:
+  drugs:
+    concepts: [levothyroxine, loratadine, cetirizine, fexofenadine, latanoprost, travoprost, tamsulosin, finasteride,
+      montelukast, oxybutynin, tolterodine, acyclovir, clotrimazole, albuterol, zolpidem]

@@ -1,0 +1,1 @@
+"""From the extract to the likelihoods and priors that the core fits."""

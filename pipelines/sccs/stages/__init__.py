@@ -1,0 +1,1 @@
+"""The stages after `extract`, each of which fits or combines models and saves result tables."""

@@ -1,0 +1,156 @@
+"""The `fit` stage: every analysis at its chosen variances, and each outcome once more under the wide prior."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from rxvigil.pipelines.results.table import Table
+from rxvigil.pipelines.runner.stage import Workspace
+from rxvigil.pipelines.sccs.extract.catalogue import Catalogue
+from rxvigil.pipelines.sccs.model.analysis import WIDE, Analysis, cases_of, list_analyses, source_of, wanted_analyses
+from rxvigil.pipelines.sccs.model.cases import POOLED
+from rxvigil.pipelines.sccs.stages.contrasts import Contrast, list_contrasts
+from rxvigil.pipelines.sccs.stages.cross_validation import chosen_variances
+from rxvigil.pipelines.sccs.stages.fitting import Fitted, FittedOutcome, fit_analysis
+from rxvigil.pipelines.sccs.stages.rows import TermNames, block, keys, ratios, stacked, statuses
+from rxvigil.pipelines.sccs.study.study import SccsStudy
+from rxvigil.sccs_core.arrays import Floats, Ints
+from rxvigil.sccs_core.case_series.estimates import NOT_CONVERGED, NOT_IDENTIFIABLE, Estimates
+
+COUNTS = ("exposed_cases", "exposed_events")
+MASKING = {
+    "counts": [*COUNTS, *(f"_least_{name}" for name in COUNTS)],
+    "derived": {name: [f"_least_{name}"] for name in COUNTS},
+}
+"""A pooled or aggregated count is hidden whenever one of its parts is, since the others would give that part away."""
+
+
+def fit_all(study: SccsStudy, workspace: Workspace) -> None:
+    source = source_of(study, workspace)
+    catalogue = source.extract.catalogue
+    analyses, contrasts = list_analyses(study, catalogue), list_contrasts(study, catalogue)
+    # Fits of the same cases are neighbours, so that the cases are laid out once.
+    tasks = list(dict.fromkeys(fit for one in analyses for fit in (one, *map(one.alone, one.outcomes))))
+    work = partial(fit_analysis, study, source, chosen_variances(workspace), contrasts)
+    largest = max(len(analysis.outcomes) for analysis in analyses)
+    matrices = 8 * len(catalogue.terms) ** 2 * (1 if largest == 1 else largest + 3)
+    fits = dict(zip(tasks, workspace.map("fits", work, tasks, resumable=True, bytes_each=matrices), strict=True))
+
+    np.save(workspace.folder / "modes.npy", np.concatenate([fits[analysis].beta for analysis in analyses]))
+    np.save(workspace.folder / "sizes.npy", [len(fits[analysis].beta) for analysis in analyses])
+    rows = _Rows(catalogue, fits, contrasts)
+    blocks = [rows.estimates(analysis, outcome) for analysis in analyses for outcome in analysis.outcomes]
+    workspace.save(Table("estimates", stacked([*blocks, *_unestimated(study, catalogue, fits, workspace)]), **MASKING))
+    if contrasts:
+        compared = (rows.contrasts(analysis, outcome) for analysis in analyses for outcome in analysis.outcomes)
+        workspace.save(Table("contrasts", stacked(compared)))
+    for name in fits[analyses[0]].tables:
+        if blocks := [one for analysis in analyses for one in fits[analysis].tables[name]]:
+            workspace.save(Table(name, stacked(blocks)))
+
+
+def stored_modes(workspace: Workspace, analyses: Sequence[Analysis]) -> dict[Analysis, Floats]:
+    modes, sizes = (np.load(workspace.folder_of("fit") / name) for name in ("modes.npy", "sizes.npy"))
+    return dict(zip(analyses, np.split(modes, np.cumsum(sizes)[:-1]), strict=True))
+
+
+def _where(analysis: Analysis, outcome: str) -> dict[str, str]:
+    return keys(analysis, outcome if analysis.model == "hierarchical" else None)
+
+
+class _Rows:
+    """Sets each estimate beside the wide one of the same outcome and term."""
+
+    def __init__(self, catalogue: Catalogue, fits: Mapping[Analysis, Fitted], contrasts: list[Contrast]) -> None:
+        self._catalogue, self._names = catalogue, TermNames(catalogue)
+        self._fits, self._pairs = fits, np.array(contrasts, np.int64).reshape(-1, 2)
+
+    def _both(self, analysis: Analysis, outcome: str) -> tuple[FittedOutcome, FittedOutcome]:
+        return self._fits[analysis].outcomes[outcome], self._fits[analysis.alone(outcome)].outcomes[outcome]
+
+    def estimates(self, analysis: Analysis, outcome: str) -> pa.Table:
+        own, wide = self._both(analysis, outcome)
+        return block(
+            len(own.terms),
+            **_where(analysis, outcome),
+            **self._names(own.terms),
+            **_numbers(own.estimates, wide.estimates),
+            exposed_cases=own.exposed_cases,
+            exposed_events=own.exposed_events,
+            **{f"_least_{name}": self._least_part(analysis.database, outcome, own.terms, name) for name in COUNTS},
+            group=analysis.name if analysis.model != "separate" else pa.nulls(len(own.terms), pa.string()),
+            _term=own.terms,
+            _cases_of=outcome,
+            _wide_log_rr=wide.estimates.value,
+            _wide_variance=wide.estimates.variance,
+        )
+
+    def contrasts(self, analysis: Analysis, outcome: str) -> pa.Table:
+        own, wide = self._both(analysis, outcome)
+        reference = self._names(self._pairs[:, 1])
+        return block(
+            len(self._pairs),
+            **_where(analysis, outcome),
+            **self._names(self._pairs[:, 0]),
+            reference=reference["term"],
+            reference_label=reference["label"],
+            **_numbers(own.contrasts, wide.contrasts),
+        )
+
+    def _least_part(self, database: str, outcome: str, terms: Ints, count: str) -> Ints:
+        """By term: the least count above zero among the databases and outcomes that add up to this one."""
+        least = np.full(len(self._catalogue.terms), np.iinfo(np.int64).max)
+        for name in self._catalogue.cases if database == POOLED else [database]:
+            for member in {outcome, *self._catalogue.groups.get(outcome, ())}:
+                if fitted := self._fits.get(Analysis(name, WIDE, member, (member,))):
+                    own = fitted.outcomes[member]
+                    counts = getattr(own, count)
+                    np.minimum.at(least, own.terms[counts > 0], counts[counts > 0])
+        return np.where(least[terms] == np.iinfo(np.int64).max, 0, least[terms])
+
+
+def _numbers(own: Estimates, wide: Estimates) -> dict[str, object]:
+    unsure = own._replace(status=np.where(wide.status == NOT_CONVERGED, NOT_CONVERGED, own.status))
+    unfilled = np.full(len(own.value), np.nan)
+    return {
+        "log_rr": own.value,
+        **ratios(own),
+        **ratios(wide, "wide_"),
+        "boot_lower": unfilled,
+        "boot_upper": unfilled,
+        "status": statuses(unsure),
+    }
+
+
+def _unestimated(
+    study: SccsStudy, catalogue: Catalogue, fits: Mapping[Analysis, Fitted], workspace: Workspace
+) -> Iterator[pa.Table]:
+    """A row for each estimate that was asked for and has no coefficient, and a message for each that has no answer."""
+    messages = []
+    for wanted in wanted_analyses(study, catalogue):
+        for outcome in wanted.outcomes:
+            place = outcome + (f" in {wanted.database}" if len(catalogue.cases) > 1 else "")
+            fitted = fits.get(wanted.alone(outcome))
+            terms = fitted.outcomes[outcome].terms if fitted else np.empty(0, np.int64)
+            absent = [name for number, name in enumerate(catalogue.exposures) if number not in terms]
+            status = "not_identifiable" if cases_of(catalogue, wanted.database, outcome) else "no_cases"
+            if names := absent or [None] * (len(terms) == 0):
+                labels = pa.array(names, pa.string())
+                yield block(len(names), **_where(wanted, outcome), term=labels, label=labels, status=status)
+                exposed = f"no case of {place} has a day exposed to {', '.join(absent) or 'any drug'}"
+                messages += [exposed if fitted else f"{place} has no cases"] * (
+                    outcome not in catalogue.control_outcomes
+                )
+    for analysis, fitted in fits.items():
+        for outcome, own in fitted.outcomes.items():
+            if (own.estimates.status == NOT_CONVERGED).any():
+                messages.append(f"the {analysis.model} fit of {outcome} in {analysis.database} did not converge")
+            if analysis.model != WIDE and outcome not in catalogue.control_outcomes:
+                for term in own.terms[own.estimates.status == NOT_IDENTIFIABLE]:
+                    messages.append(
+                        f"the cases of {outcome} cannot tell {catalogue.labels[term]} from their other time"
+                    )
+    for message in dict.fromkeys(messages):
+        workspace.unestimated(f"Not estimated: {message}.")

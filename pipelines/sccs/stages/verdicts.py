@@ -1,0 +1,60 @@
+"""The case series' assumptions, with OHDSI's thresholds."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rxvigil.sccs_core.arrays import Z95, Flags, Floats
+
+PASS, FAIL, NOT_ASSESSED = "pass", "fail", "not_assessed"
+ALPHA = 0.05
+MOST_PREVALENCE = 0.1
+LARGEST_DETECTABLE_RATIO = 10
+LARGEST_SYSTEMATIC_ERROR = 0.25
+FEWEST_CONTROLS = 5
+
+
+class Band(NamedTuple):
+    """Ratios near enough to 1. An assumption holds when its probe's interval reaches them."""
+
+    low: float
+    high: float
+
+    def missed(self, lower: Floats, upper: Floats) -> Flags:
+        return (lower > np.log(self.high)) | (upper < np.log(self.low))
+
+    def __str__(self) -> str:
+        return f"interval overlaps {self.low:g} to {self.high:g}"
+
+
+PRE_EXPOSURE = Band(0.8, 1.25)
+END_OF_OBSERVATION = Band(0.5, 2)
+THRESHOLDS = {
+    "pre_exposure": str(PRE_EXPOSURE),
+    "end_of_observation": str(END_OF_OBSERVATION),
+    "time_stability": "not significantly above 1.10",
+    "rare_outcome": f"at most {MOST_PREVALENCE:g}, with first_event_only",
+    "power": f"at most {LARGEST_DETECTABLE_RATIO}",
+    "systematic_error": f"under {LARGEST_SYSTEMATIC_ERROR}, from at least {FEWEST_CONTROLS} controls",
+}
+
+
+def day_0_stands_out(day_0: Floats, day_0_variance: Floats, on_drug: Floats, on_drug_variance: Floats) -> Flags:
+    """A drug that acts at once raises day 0 as much as the days after; one that treats the event raises it far more."""
+    excess = day_0 - np.maximum(on_drug, 0)
+    spread = np.sqrt(day_0_variance + np.where(on_drug > 0, on_drug_variance, 0))
+    return np.asarray(excess - Z95 * spread > np.log(PRE_EXPOSURE.high))
+
+
+def diagnostic(
+    name: str, figure: float, failed: bool | None, term: str | None = None, **more: object
+) -> dict[str, object]:
+    """A row of `diagnostics`. With no `term` it concerns all of an outcome's estimates."""
+    verdict = NOT_ASSESSED if failed is None else FAIL if failed else PASS
+    return {
+        "term": term,
+        "diagnostic": name,
+        "figure": figure,
+        "threshold": THRESHOLDS[name],
+        "verdict": verdict,
+    } | more
