@@ -32,7 +32,7 @@ class Cdm:
     def __init__(self, tables: Tables) -> None:
         self.db, self.tables = tables.db, tables
         self.reader = Reader(tables)
-        self.quality, self.notes = self.reader.quality, self.reader.notes
+        self.quality, self.notes = self.reader.quality, tables.notes
         self.vocabulary = Vocabulary(self.reader)
         self.matcher = Matcher(self.reader, self.vocabulary)
 

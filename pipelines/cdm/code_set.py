@@ -42,5 +42,5 @@ class CodeSet(Section):
         return self
 
 
-CodeSets = Annotated[tuple[CodeSet, ...], OneOrMore, Field(min_length=1)]
+CodeSets = Annotated[tuple[CodeSet, ...], Field(min_length=1), OneOrMore]
 """One code set, or a list that stands for their union."""

@@ -136,7 +136,9 @@ def read_table(db: DuckDBPyConnection, path: Path, into: str, columns: Sequence[
             raise DataError(f"{path} has no column {column}; the nearest is {nearest}.")
     names = {column: held[column_key(column)] for column in columns}
     cells = ", ".join(f"{identifier(name)} AS {identifier(column)}" for column, name in names.items())
-    files.run(f"CREATE OR REPLACE TABLE {identifier(into)} AS SELECT {cells} FROM cdm_text", [*set(names.values())])
+    files.run(
+        f"CREATE OR REPLACE TABLE {identifier(into)} AS SELECT {cells} FROM cdm_text", sorted(set(names.values()))
+    )
     return files
 
 

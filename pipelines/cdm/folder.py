@@ -42,6 +42,13 @@ def table_files(folder: Path) -> dict[str, list[Path]]:
     return found
 
 
+def look_alikes(folder: Path, table: str) -> list[str]:
+    """Entries that are named after a table, but not in a way that makes them part of it."""
+    others = r"(?!_(class|relationship|synonym|recommended|cpt4|definition|attribute|ancestor))"
+    names = (entry.name for entry in sorted(folder.iterdir()))
+    return [name for name in names if re.match(table + others, name.lower()) and not _TABLE_NAME.fullmatch(name)]
+
+
 def files_of(source: Path) -> list[Path]:
     """Every file that reading a folder or a .duckdb file could touch."""
     if source.is_dir():

@@ -58,7 +58,7 @@ class Matcher:
         return items
 
     def match(self, items: Sequence[Item], people: str | None, *, prefer_eras: bool = False) -> None:
-        """Make `cdm_matches`: item, from_era, person_id, concept_id, the dates, and source_value if read. Rows may repeat."""
+        """Make `cdm_matches`: the rows that match each item, with repeats. Only codes have a source_value."""
         self._db.execute(f"""
             CREATE OR REPLACE TABLE cdm_matches (item INTEGER, from_era BOOLEAN, person_id {self._tables.id_type()},
                 concept_id BIGINT, source_value VARCHAR, start_date DATE, end_date DATE)""")

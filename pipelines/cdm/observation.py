@@ -20,6 +20,7 @@ def periods(reader: Reader, into: str, people: str | None, cover: Cover | None) 
     SQL.create(db, "cdm_merged_periods")
     SQL.create(db, "cdm_periods")
     reader.count("observation_period", SQL.query(db, "period_findings"))
+    reader.count("death", SQL.query(db, "undated_deaths"))
     if cover is None:
         rename(db, "cdm_periods", into)
         return

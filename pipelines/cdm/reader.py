@@ -17,12 +17,8 @@ class Reader:
     def __init__(self, tables: Tables) -> None:
         self.tables, self.db = tables, tables.db
         self.quality = Quality()
-        self.notes: list[str] = []
+        self.note = tables.note
         SQL.query(self.db, "macros")
-
-    def note(self, message: str) -> None:
-        if message not in self.notes:
-            self.notes.append(message)
 
     def count(self, table: str, findings: DuckDBPyConnection) -> None:
         """Add a query's rows of a finding and its count."""

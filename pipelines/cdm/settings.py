@@ -13,6 +13,7 @@ from pydantic import (
     JsonValue,
     Tag,
     TypeAdapter,
+    ValidationError,
     ValidationInfo,
     model_validator,
 )
@@ -87,8 +88,8 @@ class Database(Section):
         """The same settings on another source, given relative to the working directory."""
         try:
             located = Database(source=source).source
-        except ValueError as error:
-            raise StudyError(f"--cdm: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None  # type: ignore[attr-defined]
+        except ValidationError as error:
+            raise StudyError(f"--cdm: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
         # The label described the other server's content.
         version = self.data_version if located == self.source else None
         return self.model_copy(update={"source": located, "data_version": version})

@@ -1,6 +1,6 @@
 """The places that hold a CDM's tables: a folder of files, or a schema of a DuckDB file."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -12,7 +12,7 @@ from duckdb import DuckDBPyConnection
 from rxvigil.pipelines.cdm.cells import parsed, present
 from rxvigil.pipelines.cdm.connection import identifier, literal
 from rxvigil.pipelines.cdm.files import TableFiles, parquet_rows
-from rxvigil.pipelines.cdm.folder import fingerprint_file, table_files
+from rxvigil.pipelines.cdm.folder import fingerprint_file, look_alikes, table_files
 from rxvigil.pipelines.cdm.schema import Kind, kinds_of
 from rxvigil.pipelines.cdm.settings import Database
 from rxvigil.pipelines.cdm.stored import LocalTable, StoredTable, column_types
@@ -37,14 +37,20 @@ class FileTable(LocalTable):
 
 
 class Folder:
-    def __init__(self, db: DuckDBPyConnection, path: Path, database: Database, scratch: Path) -> None:
-        self.db, self.database, self.scratch = db, database, scratch
+    def __init__(
+        self, db: DuckDBPyConnection, path: Path, database: Database, scratch: Path, note: Callable[[str], None]
+    ) -> None:
+        self.db, self.path, self.database, self.scratch, self.note = db, path, database, scratch, note
         self.label = str(path)
         self._files = table_files(path)
 
     def table(self, name: str, schema: str | None) -> StoredTable | None:
+        if passed_over := look_alikes(self.path, name):
+            self.note(f"Not read as part of {name}, because of its name: {', '.join(passed_over)}.")
         if name not in self._files:
             return None
+        if len(self._files[name]) > 1:
+            self.note(f"{name} is read from {len(self._files[name])} files.")
         kinds = kinds_of(name)
         if self._files[name]:
             files = TableFiles(self.db, self._files[name], kinds, self._column_names(name), athena=name == "concept")

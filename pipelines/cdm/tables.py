@@ -1,5 +1,6 @@
 """Every CDM version and source as the same typed tables."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from rxvigil.pipelines.errors import DataError
 
 _INTEGERS = ("BIGINT", "INTEGER", "SMALLINT", "TINYINT", "UINTEGER", "USMALLINT", "UTINYINT")
 _TYPES = {"id": "BIGINT", "number": "BIGINT", "date": "DATE", "text": "VARCHAR"}
+_SAME_EITHER_WAY = re.compile(r"0?(\d+)\D0?\1\D")
 _ID_HOMES = {"person_id": "person", "visit_id": "visit_occurrence"}
 """The table whose ids decide whether an id is an integer or text everywhere."""
 
@@ -30,11 +32,16 @@ class Tables:
         self._filled: dict[str, bool] = {}
         self._cells: dict[tuple[str, str], str] = {}
         self._id_types: dict[str, str] = {}
+        self.notes: list[str] = []
         self.label = self._source(database.source).label
 
     def close(self) -> None:
         for source in self._sources.values():
             source.close()
+
+    def note(self, message: str) -> None:
+        if message not in self.notes:
+            self.notes.append(message)
 
     def blame_damage(self) -> None:
         """Raise for an opened table that cannot be read through. DuckDB's own error seldom names the file."""
@@ -115,7 +122,7 @@ class Tables:
 
                 self._sources[location] = Server(self.db, location)
             elif (path := Path(location)).is_dir():
-                self._sources[location] = Folder(self.db, path, self._database, self._scratch)
+                self._sources[location] = Folder(self.db, path, self._database, self._scratch, self.note)
             elif path.exists():
                 self._sources[location] = DuckDbFile(self.db, path)
             else:
@@ -158,7 +165,7 @@ class Tables:
             return given
         if not given:
             day_first, month_first = (self._unparsed(stored, name, "date", order) for order in (DAY_FIRST, MONTH_FIRST))
-            if not day_first and not month_first:
+            if not day_first and not month_first and not all(map(_SAME_EITHER_WAY.match, bad)):
                 raise DataError(
                     f"{stored.place(name, bad[0])}, could have the day or the month first."
                     " Say which in the study's `cdm`, with `date_format: '%d/%m/%Y'` or `date_format: '%m/%d/%Y'`."

@@ -36,7 +36,7 @@ class TextFile:
     """A double quote does not open a cell."""
 
     def select(self, columns: Sequence[str]) -> str:
-        """SQL for the columns as trimmed text, without the empty rows. A column that the file lacks is null."""
+        """SQL for the columns as trimmed text, without empty rows. A column that the file lacks is null."""
         places = [f"c{place}" for place in range(len(self.names))]
         cells = [
             f"{self._cell(places[self.names.index(name)]) if name in self.names else 'NULL::VARCHAR'}"
@@ -50,7 +50,10 @@ class TextFile:
                 {literal(escape(str(self.path)))}, auto_detect = false, header = false, skip = {self.skip},
                 delim = {literal(self.separator)}, quote = {quote}, escape = {quote}, columns = {{{types}}},
                 compression = '{"gzip" if _is_gzip(self.path) else "none"}', hive_partitioning = false)"""
-        return f"SELECT * FROM ({rows}) WHERE coalesce({', '.join(map(identifier, columns))}) IS NOT NULL"
+        # Files joined end to end repeat their header.
+        is_header = " AND ".join(f"lower({identifier(name)}) IS NOT DISTINCT FROM {literal(name)}" for name in columns)
+        is_empty = f"coalesce({', '.join(map(identifier, columns))}) IS NULL"
+        return f"SELECT * FROM ({rows}) WHERE NOT ({is_empty} OR {is_header})"
 
     def _cell(self, place: str) -> str:
         if self.single_quotes:
@@ -94,10 +97,12 @@ def find_layout(path: Path, expected: Collection[str], names: Sequence[str] | No
         (number, separator, cells)
         for number, line in enumerate(head)
         for separator in SEPARATORS
-        if any(cells := _split(line, separator))
+        if line.strip(f'{SEPARATORS} "\n') and any(cells := _split(line, separator))
     ]
-    if not any(line.strip(SEPARATORS + " \r\n") for line in head):
+    if not rows and len(head) < HEAD_LINES:
         return None
+    if not rows:
+        raise DataError(f"{path} starts with {HEAD_LINES} empty lines. Remove them.")
     if names is not None:
         return _layout_of_named(path, rows, [column_key(name) for name in names])
     number, separator, cells = max(

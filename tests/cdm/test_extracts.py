@@ -51,6 +51,7 @@ VARIANTS = {
     "tabs": {"drug_era.tsv": CLEAN.replace(",", "\t")},
     "pipes": {"drug_era.txt": CLEAN.replace(",", "|")},
     "semicolons and padding": {"drug_era.csv": CLEAN.replace(",", " ; ")},
+    "joined end to end": {"drug_era.csv": HEADER + FIRST + HEADER + SECOND},
     "a title": {"drug_era.csv": "Eras, 2010\n\n" + CLEAN},
     "empty rows": {"drug_era.csv": HEADER + "\n" + FIRST + ",,,\n  \n" + SECOND + "\n"},
     "numbers from pandas and R": {"drug_era.csv": CLEAN.replace("1,7,", "1.0,7.0,").replace("2000000", "2e+06")},
@@ -60,6 +61,15 @@ VARIANTS = {
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_variant_reads_as_the_clean_file(tmp_path, variant):
     assert eras(write(tmp_path, VARIANTS[variant])) == ERAS
+
+
+def test_the_files_that_are_read_or_passed_over_are_noted(tmp_path):
+    with opened(write(tmp_path, VARIANTS["numbered parts"] | {"drug_era_old.csv": CLEAN})) as cdm:
+        cdm.drug_eras("eras")
+        assert cdm.notes == [
+            "Not read as part of drug_era, because of its name: drug_era_old.csv.",
+            "drug_era is read from 3 files.",
+        ]
 
 
 def test_date_spellings(tmp_path):
@@ -76,6 +86,7 @@ def test_the_column_settles_the_order_of_day_and_month_or_the_study_must(tmp_pat
     assert starts(tmp_path, "07/05/2009", "7/25/2009 12:00 AM")[0] == date(2009, 7, 5)
     assert starts(tmp_path, "07.05.2009", "25.07.2009")[0] == date(2009, 5, 7)
     assert starts(tmp_path, "07/05/2009", date_format="%d/%m/%Y") == [date(2009, 5, 7)]
+    assert starts(tmp_path, "01/01/2009") == [date(2009, 1, 1)]
     assert starts(tmp_path, "05-JUL-09", date_format="%d-%b-%y") == [date(2009, 7, 5)]
     with pytest.raises(DataError, match=r"line 2, could have the day or the month first.*date_format"):
         starts(tmp_path, "07/05/2009")

@@ -47,10 +47,13 @@ def test_periods_that_overlap_or_touch_are_merged_and_those_of_no_person_dropped
 
 def test_observation_ends_at_the_earliest_death(tmp_path):
     periods = TWO_PEOPLE.rstrip() + "\n1 | 200 | 209"
-    with opened(write_cdm(tmp_path, observation_period=periods, death="person | date\n1 | 60\n1 | 50\n2 | 99")) as cdm:
+    with opened(
+        write_cdm(tmp_path, observation_period=periods, death="person | date\n1 | 60\n1 | 50\n2 | 99\n2 |")
+    ) as cdm:
         cdm.periods("periods")
         assert rows_of(cdm, "periods") == [(1, 0, 50), (2, 0, 99)]
         assert cdm.quality["observation_period", "days after death, cut"] == 49 + 10
+        assert cdm.quality["death", "rows with a missing date, dropped"] == 1
 
 
 def test_days_are_summed_past_32_bits(tmp_path):

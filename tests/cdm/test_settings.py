@@ -47,6 +47,11 @@ def test_a_password_in_a_url_is_refused_without_repeating_it(url):
     assert "s3cret" not in str(error.value)
 
 
+def test_another_source_keeps_the_settings_but_not_the_data_version():
+    moved = Database(source=URL, date_format="%d/%m/%Y", data_version="May").with_source("/extract")
+    assert moved == Database(source="/extract", date_format="%d/%m/%Y")
+
+
 def test_code_sets_take_one_or_a_list_and_keep_codes_as_typed():
     read = TypeAdapter(CodeSets).validate_python
     assert read({"concepts": ["192671", "warfarin"], "codes": "042"}) == read(

@@ -26,6 +26,11 @@ def test_columns_come_as_text_under_the_names_asked_for(db, tmp_path):
     assert files.place("age_group", None) == f"{file}, column age_group, line 7"
 
 
+def test_a_cell_may_equal_the_name_of_its_column(db, tmp_path):
+    read_table(db, saved(tmp_path, "id,asthma\n1,asthma\n"), "patients", ["id", "asthma"])
+    assert db.execute("FROM patients").fetchall() == [("1", "asthma")]
+
+
 def test_parquet_reads_as_text_too(db, tmp_path):
     file = tmp_path / "table.parquet"
     duckdb.sql('SELECT unnest([5, 6]) AS "ID", \'x\' AS "Age Group"').write_parquet(str(file))

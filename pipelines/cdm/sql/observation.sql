@@ -22,6 +22,9 @@ UNPIVOT (
     FROM cdm_merged_periods
 ) ON COLUMNS(*);
 
+-- step: undated_deaths
+SELECT 'rows with a missing date, dropped', count(*) FROM cdm_death WHERE death_date IS NULL;
+
 -- step: cdm_chosen_plans
 FROM cdm_plans
 WHERE (len($plans::VARCHAR[]) = 0 OR lower(trim(plan)) IN $plans::VARCHAR[])
