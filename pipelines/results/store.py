@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rxvigil.pipelines.results.table import Table
@@ -14,7 +15,7 @@ def store_table(table: Table, path: Path) -> None:
         "derived": {name: list(counts) for name, counts in table.derived.items()},
         "sums": list(table.sums),
     }
-    with pq.ParquetWriter(path, table.rows.schema) as writer:
+    with pq.ParquetWriter(path, table.rows.schema, use_dictionary=repetitive_columns(table.rows)) as writer:
         writer.write_table(table.rows)
         writer.add_key_value_metadata({"rules": json.dumps(rules, default=int)})
 
@@ -23,4 +24,11 @@ def stored_table(path: Path) -> Table:
     with pq.ParquetFile(path) as file:
         rules = json.loads(file.metadata.metadata[b"rules"])
         sums = [[(row, name) for row, name in cells] for cells in rules["sums"]]
-        return Table(path.stem, file.read().replace_schema_metadata(), rules["counts"], rules["derived"], sums)
+        return Table(
+            path.stem, file.read(use_threads=False).replace_schema_metadata(), rules["counts"], rules["derived"], sums
+        )
+
+
+def repetitive_columns(rows: pa.Table) -> list[str]:
+    """Those that are worth a Parquet dictionary. Trying one on estimates doubles the time to write them."""
+    return [field.name for field in rows.schema if not pa.types.is_floating(field.type)]

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from rxvigil.pipelines.results.store import repetitive_columns
 from rxvigil.pipelines.results.table import Results, mask_column, published_columns
 
 ROWS_AT_ONCE = 100_000
@@ -14,15 +15,15 @@ ROWS_AT_ONCE = 100_000
 
 def write_table(masked: pa.Table, folder: Path, name: str) -> None:
     names = published_columns(masked)
-    pq.write_table(masked.select(names), folder / f"{name}.parquet")
+    pq.write_table(masked.select(names), folder / f"{name}.parquet", use_dictionary=repetitive_columns(masked))
     with (folder / f"{name}.csv").open("wb") as file:
-        file.write(_lines([_text(pa.array([column])) for column in names]))
+        file.write(f"{','.join(_text(pa.array(names)).to_pylist())}\n".encode())
         for batch in masked.to_batches(ROWS_AT_ONCE):
             file.write(_lines([_cells(batch, column) for column in names]))
 
 
 def read_tables(folder: Path) -> Results:
-    return {path.stem: pq.ParquetFile(path).read() for path in sorted(folder.glob("*.parquet"))}
+    return {path.stem: pq.ParquetFile(path).read(use_threads=False) for path in sorted(folder.glob("*.parquet"))}
 
 
 def _cells(batch: pa.RecordBatch, name: str) -> pa.Array:
@@ -38,6 +39,8 @@ def _cells(batch: pa.RecordBatch, name: str) -> pa.Array:
 
 def _text(cells: pa.Array) -> pa.Array:
     """Quoted where CSV needs it, and behind an apostrophe where a spreadsheet would see a formula."""
+    if not pc.match_substring_regex(cells, '^\\s*[-=+@]|[",;\t\r\n]').true_count:
+        return cells
     cells = pc.replace_substring_regex(cells, r"^(\s*[-=+@]|[\t\r])", r"'\1")
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
     return pc.if_else(pc.match_substring_regex(cells, '[",;\t\r\n]'), quoted, cells)

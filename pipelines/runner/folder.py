@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -54,7 +55,7 @@ class OutputFolder:
         """Hold the folder, with `private/` closed to others and an empty scratch folder inside it."""
         with self.locked():
             self.private.mkdir(mode=0o700, exist_ok=True)
-            self.private.chmod(0o700)
+            self.private.chmod(0o700 | self.private.stat().st_mode & stat.S_ISGID)  # results keep a shared group
             remove(self.scratch)
             self.scratch.mkdir(exist_ok=True)
             try:

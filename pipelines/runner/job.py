@@ -52,7 +52,7 @@ def _override_source(document: Document, source: str) -> None:
         if given.get("source") != source:
             document.drop((*place, "data_version"))
         place = (*place, "source")
-    document.replace(place, source if "://" in source else str(Path(source).expanduser().absolute()))
+    document.replace(place, source if "://" in source or source.startswith("~") else str(Path.cwd() / source))
 
 
 def _design_name(document: Document) -> str:

@@ -1,5 +1,6 @@
 """Masks the current stages' tables, writes them with the report, and swaps the whole set in as `results/`."""
 
+import shutil
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
@@ -34,6 +35,8 @@ def publish(job: Job, ledger: Ledger, folder: OutputFolder) -> Publication:
     publication = _write_results(job, ledger, folder, draft)
     manifest = folder.scratch / folder.manifest.name
     write_json(manifest, describe(job.study, ledger, publication))
+    if folder.results.is_dir():
+        shutil.copymode(folder.results, draft)
     flush(*(draft / name for name in publication["files"]), draft, manifest)
     # Two names cannot change at once, and a manifest that is missing for an instant misleads nobody.
     folder.manifest.unlink(missing_ok=True)

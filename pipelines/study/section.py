@@ -29,7 +29,10 @@ class Section(BaseModel):
 
 def _beside_study(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path.cwd())
-    return (folder / path.expanduser()).resolve()
+    try:
+        return (folder / path.expanduser()).resolve()
+    except RuntimeError:
+        raise ValueError("this path names an unknown user's home, or a loop of links") from None
 
 
 def _as_list(given: Any) -> Any:

@@ -34,6 +34,13 @@ def test_private_is_closed_to_others_again_on_each_run(toy):
         private.chmod(0o755)
 
 
+def test_results_keep_the_permissions_that_their_owner_gave_them(toy):
+    toy.run()
+    toy.results.chmod(0o750)
+    toy.run(seed=2)
+    assert stat.S_IMODE(toy.results.stat().st_mode) == 0o750
+
+
 @pytest.mark.parametrize("name", ["thesis.docx", "results/table.csv", "private/diary.txt", "manifest.json"])
 @pytest.mark.parametrize("command", ["run", "check", "status"])
 def test_somebody_elses_folder_is_not_touched(toy, name, command):

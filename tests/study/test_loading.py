@@ -105,6 +105,7 @@ def test_the_file_as_editors_save_it(load, saved):
         ("start: 01/02/2004", "line 2: start: should be a date, written YYYY-MM-DD"),
         ("start: 20040930", "line 2: start: should be a date, written YYYY-MM-DD"),
         ("output: ${NO_SUCH_VARIABLE}/runs", "line 2: the environment variable NO_SUCH_VARIABLE is not set"),
+        ("output: ~no_such_user/runs", "line 2: output: this path names an unknown user's home"),
         ("? [a]\n: 1", "line 2: a key must be a plain name"),
     ],
 )
