@@ -60,6 +60,8 @@ class Tables:
                 source, schema = database.vocabulary or source, schemas.vocabulary
             schema = schema or (schemas.cdm if source == database.source else None)
             self._stored[table] = self._source(source).table(table, schema)
+            if source != database.source and not self._stored[table]:
+                raise DataError(f"The vocabulary {source} has no {table} table.")
         return self._stored[table]
 
     def require(self, table: str) -> StoredTable:

@@ -167,6 +167,8 @@ def test_an_athena_vocabulary_in_another_folder(tmp_path):
     write(tmp_path, {"athena/CONCEPT.csv": "concept_id\tconcept_name\tvocabulary_id\tconcept_class_id\n" + rows})
     with opened(tmp_path, vocabulary=str(tmp_path / "athena")) as cdm:
         assert cdm.concept_names(range(3)) == dict(enumerate(names))
+        with pytest.raises(DataError, match="athena has no concept_ancestor table"):
+            cdm.ingredients({"set": [CodeSet(concepts=1)]})
 
 
 @pytest.mark.parametrize("form", ["csv", "parquet", "duckdb"])

@@ -50,19 +50,21 @@ class Server:
         """Copy a folder's tables into a new database, in three schemas, and give the study keys that read it."""
         self.run("postgres", f'CREATE DATABASE "{database}"')
         self.run(database, *(f"CREATE SCHEMA {schema}" for schema in SCHEMAS.values()))
+        used = {}
         with self.connect(database) as connection, connection.cursor() as cursor, duckdb.connect() as db:
             for table, files in table_files(Path(folder)).items():
                 paths = [str(file) for file in files]
                 rows = db.read_parquet(paths) if is_parquet(files[0]) else db.read_csv(paths, sample_size=-1)
                 home = "vocabulary" if table in VOCABULARY_TABLES else "cohort" if table == "cohort" else "cdm"
-                cursor.adbc_ingest(table, rows.to_arrow_table(), db_schema_name=SCHEMAS[home])
+                used[home] = SCHEMAS[home]
+                cursor.adbc_ingest(table, rows.to_arrow_table(), db_schema_name=used[home])
         schemas = ", ".join(SCHEMAS.values())
         self.run(
             database,
             f"GRANT USAGE ON SCHEMA {schemas} TO reader",
             f"GRANT SELECT ON ALL TABLES IN SCHEMA {schemas} TO reader",
         )
-        return {"source": self.url(database), "schemas": SCHEMAS}
+        return {"source": self.url(database), "schemas": used}
 
 
 @contextmanager
