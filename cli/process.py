@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from io import TextIOWrapper
 from threading import Thread
 from typing import NoReturn
 
@@ -17,6 +18,8 @@ _SHOW_CURSOR = "\x1b[?25h\n"
 def run(command: Callable[[], object]) -> None:
     use_one_blas_thread()
     gc.set_threshold(200_000)  # importing makes many objects and no garbage
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every locale has ∞
     _stop_on_signals()
     try:
         command()

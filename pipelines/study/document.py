@@ -63,7 +63,7 @@ class Document:
             raise self.error(f"the study file cannot be read ({error.strerror})") from None
         if len(content) > MAX_BYTES:
             raise self.error(f"a study file may have at most {MAX_BYTES:,} bytes")
-        return content
+        return content.replace("\N{NO-BREAK SPACE}".encode(), b" ")  # as text pasted from a web page has
 
     def _compose(self, content: bytes) -> yaml.Node | None:
         try:

@@ -41,7 +41,8 @@ def validate(document: Document, model: type[Model]) -> Model:
         return model.model_validate(document.data, context={"folder": document.path.absolute().parent})
     except ValidationError as error:
         faults = error.errors(include_url=False)
-    place, problem = _describe(faults, document)
+    # A list whose only item is wrong is also reported as too short.
+    place, problem = _describe([fault for fault in faults if fault["type"] != "too_short"] or faults, document)
     line = document.lines.get(place) if place else None
     raise document.error(f"{_dotted(place)}: {problem}" if place else problem, line)
 

@@ -58,6 +58,11 @@ def test_control_characters_in_the_data_are_spelled_out(toy, command):
     assert r"\x1b]0;title\x07\x9b\u202e[bold]" in toy.run(command=command).stdout
 
 
+def test_a_character_that_the_locale_lacks_is_spelled_out(toy):
+    toy.write_words(WORDS + "∞")
+    assert r"\u221e" in toy.start(env={"PYTHONIOENCODING": "latin-1"}).communicate()[0]
+
+
 def test_a_wide_table_wraps_to_the_terminal_and_loses_nothing(monkeypatch, capsys):
     monkeypatch.setattr(terminal, "_width", lambda: 40)
     terminal.show_panel("Title", ["drug", "ratio"], [["many words " * 6, "1.52 (1.10 to 2.09)"]])

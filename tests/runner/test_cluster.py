@@ -10,12 +10,11 @@ from functools import partial
 import pytest
 
 from rxvigil.cli.progress import Silence
+from rxvigil.pipelines import designs
 from rxvigil.pipelines.errors import StudyError
 from rxvigil.pipelines.runner import cluster
 from support import toy as toy_design
 from support.cli import PROGRAM, contents, start, wait_until
-
-pytestmark = pytest.mark.xdist_group("cluster")
 
 
 class Dask:
@@ -73,6 +72,20 @@ def test_results_equal_the_local_ones_when_a_worker_is_killed(toy, dask):
     _, errors = process.communicate(timeout=120)
     assert process.returncode == 0, errors
     assert contents(toy.results) == local
+
+
+@pytest.mark.parametrize("design", list(designs.SIMULATORS))
+def test_a_real_study_gives_the_local_results_though_a_worker_is_killed(real_study, dask, design, tmp_path):
+    study, local = real_study(design)
+    process = start(PROGRAM, "run", study, "--output", tmp_path, "--scheduler", dask.address)
+    wait_until(lambda: process.poll() is not None or (tmp_path / "private/extract").exists())
+    wait_until(lambda: process.poll() is not None or list(tmp_path.glob("private/.scratch/work-*")))
+    assert process.poll() is None, "the run ended before the worker could be killed"
+    dask.workers[0].kill()
+    dask.workers[0].wait()
+    _, errors = process.communicate(timeout=300)
+    assert process.returncode == 0, errors
+    assert contents(tmp_path / "results", "*.csv") == local
 
 
 def test_a_tasks_error_comes_through_and_the_run_resumes_locally(toy, dask):

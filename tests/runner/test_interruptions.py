@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from rxvigil.pipelines import designs
 from rxvigil.pipelines.runner.checkpoint import checkpoint
-from support.cli import contents, invoke, start, wait_until
+from support.cli import PROGRAM, contents, invoke, start, wait_until
 from support.toy_study import WORDS, Toy
 
 
@@ -61,6 +62,29 @@ def test_a_stopped_bootstrap_resumes_to_the_same_numbers(toy, tmp_path_factory, 
     unbroken = Toy(tmp_path_factory.mktemp("unbroken"), monkeypatch)
     unbroken.run(replicates=12)
     assert contents(toy.results) == contents(unbroken.results)
+
+
+@pytest.mark.parametrize("design", list(designs.SIMULATORS))
+def test_a_real_study_killed_again_and_again_ends_as_an_unbroken_one(real_study, design, tmp_path):
+    study, unbroken = real_study(design)
+    killed_in = set()
+
+    def reached_somewhere_new():
+        found = {*tmp_path.glob("private/.checkpoints/*"), *tmp_path.glob("private/.scratch/results")} - killed_in
+        killed_in.update(found)
+        return found
+
+    code = None
+    while code != 0:
+        process = start(PROGRAM, "run", study, "--output", tmp_path)
+        wait_until(lambda process=process: process.poll() is not None or reached_somewhere_new())
+        process.kill()
+        _, errors = process.communicate()
+        code = process.returncode
+        assert code in (0, -signal.SIGKILL), errors
+        assert contents(tmp_path / "results", "*.csv") in ({}, unbroken)
+    assert killed_in
+    assert contents(tmp_path / "results", "*.csv") == unbroken
 
 
 @pytest.mark.parametrize(("options", "edit"), [([], {"seed": 2}), (["--force"], {})])

@@ -75,6 +75,7 @@ CLEAN = "design: example\noutcomes:\n  hémorragie: {codes: [042]}\n"
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
         CLEAN.replace("\n", "\r\n").encode(),
+        CLEAN.replace(" ", "\N{NO-BREAK SPACE}").encode(),
         CLEAN.replace("\n", "  \n\n").encode(),
         f"# A title\n---\n{CLEAN}...\n".encode(),
         b'{"design": "example",\n\t"outcomes": {"h\\u00e9morragie": {"codes": ["042"]}}}',
