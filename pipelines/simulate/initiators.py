@@ -121,17 +121,17 @@ class _Simulation:
     def record_illnesses(self) -> None:
         for illness, ill in zip(ILLNESSES, self.ill.T, strict=True):
             forms = {f"{illness.category}.{n:02}": f"{illness.name}, form {n + 1}" for n in range(FORMS)}
-            self.routinely(self.diagnoses, np.where(ill, 1.8, 0.02), self.conditions(forms))
+            self.routinely(self.diagnoses, np.where(ill, 2.5, 0.01), self.conditions(forms))
             names = [illness.drug, *(f"{illness.drug} analogue {n}" for n in range(1, DRUGS_IN_CLASS))]
             drugs = self.drugs(dict.fromkeys(names, 0), self.vocabulary.atc(illness.atc, f"{illness.drug} class"))
-            self.routinely(self.fills, np.where(ill, 0.7, 0.02), drugs)
+            self.routinely(self.fills, np.where(ill, 1.2, 0.01), drugs)
         services = {str(99000 + n): f"Routine service {n + 1}" for n in range(SERVICES)}
         concepts = {code: self.vocabulary.add(name, Kind.PROCEDURE, code=code) for code, name in services.items()}
         self.routinely(self.procedures, 2 + 0.3 * self.ill.sum(axis=1), self.procedures.define(concepts))
         self.once(self.diagnoses, self.chance(0.95), self.conditions(ARTHRITIS), -180, -1)
 
     def prescribe(self, channelling: tuple[float, float], hidden_bias: float) -> Flags:
-        leaning = self.ill @ [illness.channelling for illness in ILLNESSES] - 0.7 + 0.02 * (self.age - 47)
+        leaning = self.ill @ [illness.channelling for illness in ILLNESSES] - 0.6 + 0.02 * (self.age - 47)
         log_odds = -0.5 + np.where(self.index < CHANGE_DAY, *channelling) * leaning + hidden_bias * (self.frail - 0.5)
         treated = self.chance(1 / (1 + np.exp(-log_odds)))
         nsaids = self.drugs(NSAIDS, self.vocabulary.atc("M01A", "NSAIDs"))
@@ -198,7 +198,7 @@ def simulate(
     persons: int = 30_000,
     seed: int = 1,
     risk: float = 0.03,
-    channelling: tuple[float, float] = (1.0, 1.0),
+    channelling: tuple[float, float] = (1.4, 1.4),
     recording: float = 1.0,
     hidden_bias: float = 0.0,
 ) -> None:

@@ -40,8 +40,8 @@ class Sample:
 def adjust(adjustment: Adjustment, scores: Floats, treated: Flags, tiebreak: Ints, trim: float | None) -> Sample:
     rounded = scores.round(10)
     rows = np.arange(len(scores)) if trim is None else _overlapping(rounded, treated, trim)
-    if not len(rows):
-        return Sample.of(rows)
+    if not len(rows) or np.array_equal(scores, treated):  # wholly separated arms have nobody to compare
+        return Sample.of(rows[:0])
     if adjustment == "deciles":
         cuts = np.quantile(rounded[rows], np.arange(1, 10) / 10, method="lower")
         return Sample.of(rows, np.searchsorted(cuts, rounded[rows]))
@@ -76,4 +76,4 @@ def _inverse_probability(scores: Floats, treated: Flags) -> Floats:
     """With a mean of 1 in each arm."""
     weight = 1 / np.maximum(np.where(treated, scores, 1 - scores), np.finfo(float).eps)
     arm = treated.astype(int)
-    return weight * np.bincount(arm)[arm] / np.bincount(arm, weight)[arm]
+    return np.asarray(weight * np.bincount(arm)[arm] / np.bincount(arm, weight)[arm])

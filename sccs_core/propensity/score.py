@@ -19,7 +19,7 @@ STALE = 0.3
 class Score:
     values: Floats
     coefficients: Floats
-    """The intercept's, then the covariates'."""
+    """The intercept's, then those of the standardised covariates."""
     aliased: Flags
     """Covariates that are a combination of earlier ones."""
     separating: Flags
@@ -31,7 +31,7 @@ class Score:
 
 def fit_score(covariates: csr_array, treated: Flags, start: Score | None = None) -> Score:
     """Newton's method. `start` is a fit to the same patients on the first few of these covariates."""
-    design = hstack([csr_array(np.ones((len(treated), 1))), covariates], format="csr")
+    design = hstack([csr_array(np.ones((len(treated), 1))), _standardised(covariates)], format="csr")
     design.sort_indices()
     fit = _Fit(design, treated)
     aliased = ~fit.columns
@@ -40,6 +40,17 @@ def fit_score(covariates: csr_array, treated: Flags, start: Score | None = None)
     converged = fit.converge()
     values = np.where(fit.patients, _expit(fit.sign * fit.margin), treated)
     return Score(values, fit.coefficients, aliased[1:], fit.separating[1:], ~fit.patients, converged)
+
+
+def _standardised(covariates: csr_array) -> csr_array:
+    """Centres the columns that have no zeros and scales all, so that a number's units cannot harm the fit."""
+    (patients, width), column = covariates.shape, covariates.indices.astype(np.intp)
+    filled = np.bincount(column, minlength=width)
+    mean = np.bincount(column, covariates.data, width) / patients * (filled == patients)
+    values = covariates.data - mean[column]
+    spread = np.sqrt(np.bincount(column, values**2, width) / np.maximum(filled, 1))
+    values /= np.where(spread > 1e-10 * np.abs(mean), spread, np.inf)[column]
+    return csr_array((values, covariates.indices, covariates.indptr), shape=covariates.shape)
 
 
 class _Fit:
@@ -123,4 +134,4 @@ class _Fit:
 
 
 def _expit(log_odds: Floats) -> Floats:
-    return 1 / (1 + np.exp(np.minimum(-log_odds, 700)))
+    return np.asarray(1 / (1 + np.exp(np.minimum(-log_odds, 700))))

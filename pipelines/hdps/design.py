@@ -1,0 +1,59 @@
+"""The high-dimensional propensity score, as a design for the runner."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from rxvigil.pipelines.cdm.check import check_tables
+from rxvigil.pipelines.cdm.folder import fingerprint_file, parts_of
+from rxvigil.pipelines.cdm.settings import fingerprint
+from rxvigil.pipelines.hdps.extract import extract, extract_database, tables_of
+from rxvigil.pipelines.hdps.fit import fit
+from rxvigil.pipelines.hdps.initiators import drug_sets, record_sets
+from rxvigil.pipelines.hdps.resample import resample
+from rxvigil.pipelines.hdps.study import CDM_KEYS, CodeMap, HdpsStudy
+from rxvigil.pipelines.hdps.summary import summarise
+from rxvigil.pipelines.resources import Resources
+from rxvigil.pipelines.results.table import Table
+from rxvigil.pipelines.runner.design import Design
+from rxvigil.pipelines.runner.stage import Stage
+
+
+def plan(study: HdpsStudy) -> Sequence[Stage]:
+    # Results follow the order in which things are named, which a mapping's key would not record.
+    order: dict[str, JsonValue] = {"scenarios": [*study.scenarios], "databases": [*(study.cdm or ())]}
+    cohort = study.settings(*CDM_KEYS, "tables", "aggregation") | order
+    method = study.settings("seed", "selection", "strategies", "trim") | order
+    stages = [
+        Stage("extract", partial(extract, study), cohort, inputs=_inputs(study)),
+        Stage("fit", partial(fit, study), method | study.settings("adjustments"), needs=["extract"]),
+    ]
+    if study.resample:
+        build = partial(resample, study, study.resample)
+        stages.append(Stage("resample", build, method | study.settings("resample"), needs=["extract"]))
+    return stages
+
+
+def _inputs(study: HdpsStudy) -> dict[str, JsonValue]:
+    paths = [
+        each.map for scenario in study.scenarios.values() for each in scenario.groupings if isinstance(each, CodeMap)
+    ]
+    if study.aggregation.ccs_file:
+        paths.append(study.aggregation.ccs_file)
+    if study.tables:
+        paths += [study.tables.patients.path, *(table.path for table in study.tables.dimensions.values())]
+    files: dict[str, JsonValue] = {str(file): fingerprint_file(file) for path in paths for file in parts_of(path)}
+    return files | {name: fingerprint(database) for name, database in (study.cdm or {}).items()}
+
+
+def check(study: HdpsStudy, resources: Resources, scratch: Path) -> Sequence[Table]:
+    if study.cdm:
+        return check_tables(
+            study.cdm, resources, scratch, records=record_sets(study), exposures=drug_sets(study), cover=study.cover
+        )
+    return tables_of([extract_database(study, "main", resources, scratch, scratch / "ready")])
+
+
+DESIGN = Design(HdpsStudy, plan, check, summarise)

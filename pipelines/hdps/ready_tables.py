@@ -1,0 +1,126 @@
+"""A cohort from the user's own patient and dimension tables."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from duckdb import DuckDBPyConnection
+
+from rxvigil.pipelines.cdm import reader
+from rxvigil.pipelines.cdm.cells import parsed, present
+from rxvigil.pipelines.cdm.connection import identifier
+from rxvigil.pipelines.cdm.files import TableFiles, read_table
+from rxvigil.pipelines.cdm.quality import Quality
+from rxvigil.pipelines.errors import DataError
+from rxvigil.pipelines.hdps.extracted import column_name
+from rxvigil.pipelines.hdps.study import DimensionTable, PatientTable
+from rxvigil.pipelines.sql import Steps
+
+SQL = Steps(__package__, "ready_tables")
+MAX_CATEGORIES = 200
+_ANSWERS = dict.fromkeys(("1", "true", "t", "yes", "y"), True) | dict.fromkeys(("0", "false", "f", "no", "n"), False)
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?")
+_FORMATTED_NUMBER = re.compile(r"[-+−($€£ ]*\d[\d.,'’\s]*[%$€£) ]*")
+
+
+def read_patients(db: DuckDBPyConnection, table: PatientTable, quality: Quality) -> pa.Table:
+    """Make the table `cohort`, and give the rows of patients.parquet."""
+    reader.SQL.query(db, "macros")
+    files = read_table(db, table.path, "given", table.columns)
+    cells = ", ".join(f"{present(identifier(column))} AS cell_{n}" for n, column in enumerate(table.columns))
+    db.execute(f"""
+        CREATE TABLE cohort AS
+        SELECT (row_number() OVER (ORDER BY try_cast(person_id AS BIGINT), person_id) - 1)::INTEGER AS patient, *
+        FROM (SELECT *, cell_0 AS given_id, {_id("cell_0")} AS person_id FROM (SELECT DISTINCT {cells} FROM given))
+        WHERE concat(*COLUMNS('cell_')) != ''""")
+    SQL.create(db, "patients")
+    rows = db.table("patients").to_arrow_table()
+    if not len(rows):
+        raise DataError(f"{table.path} has no patients.")
+    if rows["person_id"].null_count:
+        raise DataError(f"{files.place(table.id, None)}: the id is missing. Give one, or remove the row.")
+    if repeated := SQL.query(db, "repeated_id").fetchone():
+        raise DataError(f"{files.place(table.id, repeated[0])}: another row has this id. Give each patient one row.")
+    quality["patients", "rows that are empty or repeat another, dropped"] += len(db.table("given")) - len(rows)
+
+    column = {name: _Column(files, name, rows[f"cell_{n}"]) for n, name in enumerate(table.columns)}
+    patients = {
+        "person_id": rows["person_id"],
+        "id_hash": rows["id_hash"],
+        "treated": column[table.treatment].flags(),
+        "event": column[table.outcome].flags(),
+        "days": np.ones(len(rows), np.int32),
+        "left_early": np.zeros(len(rows), bool),
+        column_name("period", "main"): np.ones(len(rows), bool),
+    }
+    patients |= {column_name("demographics", name): column[name].covariate() for name in table.demographics}
+    patients |= {column_name("predefined", name): column[name].covariate() for name in table.predefined}
+    patients |= {column_name("control", name): column[name].flags() for name in table.negative_controls}
+    for name in (*table.demographics, *table.predefined):
+        quality["patients", f"rows with no {name}, kept as missing"] += column[name].cells.null_count
+    return pa.table(patients)
+
+
+def add_dimension(db: DuckDBPyConnection, place: int, name: str, table: DimensionTable, quality: Quality) -> None:
+    """Add the table's rows to `baseline_codes`."""
+    read_table(db, table.path, "given", [table.id, table.code])
+    person, code = _id(identifier(table.id)), present(identifier(table.code))
+    db.execute(f"CREATE OR REPLACE VIEW listed AS SELECT {person} AS person_id, {code} AS code FROM given")
+    SQL.create(db, "placed")
+    strangers, uncoded, rows = SQL.query(db, "dropped").fetchall()[0]
+    if rows and strangers == rows:
+        raise DataError(f"No {table.id} in {table.path} is in the patient table. Write the ids alike in both.")
+    quality[name, "rows of no patient, dropped"] += strangers
+    quality[name, "rows with no code, dropped"] += uncoded
+    SQL.query(db, "add_baseline_codes", dimension=place)
+
+
+def _id(cell: str) -> str:
+    """SQL for an id as text, with one spelling for each integer."""
+    return f"coalesce(({parsed(cell, 'id', [])})::VARCHAR, {cell})"
+
+
+class _Column:
+    """A column of text, read by way of its distinct spellings."""
+
+    def __init__(self, files: TableFiles, name: str, cells: pa.ChunkedArray) -> None:
+        self._files, self._name, self.cells = files, name, cells
+        self._spellings: list[str] = sorted(cells.drop_null().unique().to_pylist())
+
+    def flags(self) -> pa.ChunkedArray:
+        answers = {text: _ANSWERS.get(re.sub(r"[.,]0+$", "", text).lower()) for text in self._spellings}
+        unread = [text for text, answer in answers.items() if answer is None]
+        if unread or self.cells.null_count:
+            raise self._error(unread[0] if unread else None, "should be 1 or 0 (or yes or no, true or false)")
+        return self._recoded(list(answers.values()), pa.bool_())
+
+    def covariate(self) -> pa.ChunkedArray:
+        """Numbers if every cell is one, and otherwise categories, which ignore letter case."""
+        texts = self._with_decimal_points()
+        words = [text for text in texts if not _NUMBER.fullmatch(text)]
+        if not words:
+            return self._recoded([float(text) for text in texts], pa.float64())
+        if all(map(_FORMATTED_NUMBER.fullmatch, words)) or len(texts) - len(words) > max(20, len(words)):
+            raise self._error(
+                words[0], "is no plain number, in a column of numbers. Write it as in 1234.5, or empty it"
+            )
+        first = {text.casefold(): text for text in reversed(texts)}
+        if len(first) > MAX_CATEGORIES:
+            raise self._error(words[0], f"is text, in a column of over {MAX_CATEGORIES} values. Group them")
+        return self._recoded([first[text.casefold()] for text in texts], pa.string())
+
+    def _with_decimal_points(self) -> list[str]:
+        """Commas are decimal only if one of them cannot be a separator of thousands."""
+        numeric = all(re.fullmatch(r"[-+]?\d+(,\d+)?", text) for text in self._spellings)
+        if numeric and any(
+            "," in text and not re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text) for text in self._spellings
+        ):
+            return [text.replace(",", ".") for text in self._spellings]
+        return self._spellings
+
+    def _recoded(self, values: list[object], kind: pa.DataType) -> pa.ChunkedArray:
+        return pa.array(values, kind).take(pc.index_in(self.cells, pa.array(self._spellings, self.cells.type)))
+
+    def _error(self, text: str | None, problem: str) -> DataError:
+        return DataError(f"{self._files.place(self._name, text)}: the cell {problem}.")
