@@ -7,18 +7,22 @@ just the same way. For each small count this looks for such a twin, moving cells
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from rxvigil.pipelines.results.table import Cell
+from rxvigil.pipelines.results.table import Cell, Table
 
 MAX_TRIES = 400
 """Cells tried in one search for a twin, after which the count's sums are blanked whole."""
 
+Signs = dict[Cell, int]
+"""An equation: its cells times these signs add up to a constant."""
 
-def complement(values: Mapping[Cell, int], sums: Sequence[Sequence[Cell]], min_cell_count: int) -> set[Cell]:
+
+def complement(values: Mapping[Cell, int], table: Table, min_cell_count: int) -> set[Cell]:
     """The cells to leave blank."""
     small = {cell for cell, value in values.items() if 0 < value < min_cell_count}
     if not small or min_cell_count <= 2:  # "<2" can only be 1
         return set()
-    search = _TwinSearch(values, sums, small, min_cell_count)
+    equations = [_signs(cells, values) for cells in table.sums] + [dict.fromkeys(cells, 1) for cells in table.splits]
+    search = _TwinSearch(values, equations, small, min_cell_count)
     blank: set[Cell] = set()
     safe: set[Cell] = set()
     for cell in sorted(small):
@@ -36,14 +40,14 @@ def complement(values: Mapping[Cell, int], sums: Sequence[Sequence[Cell]], min_c
 
 class _TwinSearch:
     def __init__(
-        self, values: Mapping[Cell, int], sums: Sequence[Sequence[Cell]], small: set[Cell], min_cell_count: int
+        self, values: Mapping[Cell, int], equations: Sequence[Signs], small: set[Cell], min_cell_count: int
     ) -> None:
         self.hidden = set(small)
         self._values = values
         self._limit = min_cell_count
-        self._signs = [_signs(cells, values) for cells in sums]
+        self._signs = equations
         self._sums_of: dict[Cell, list[int]] = defaultdict(list)
-        for index, cells in enumerate(sums):
+        for index, cells in enumerate(equations):
             for cell in cells:
                 self._sums_of[cell].append(index)
         self._tries = 0
@@ -89,7 +93,7 @@ class _TwinSearch:
         return min(before, after) > 0 and (before < self._limit) == (after < self._limit)
 
 
-def _signs(cells: Sequence[Cell], values: Mapping[Cell, int]) -> dict[Cell, int]:
+def _signs(cells: Sequence[Cell], values: Mapping[Cell, int]) -> Signs:
     """Either one cell is the total of the others, or all add up to a total that is known from elsewhere."""
     signs = dict.fromkeys(cells, 1)
     largest = max(cells, key=values.__getitem__)

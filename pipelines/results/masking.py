@@ -14,7 +14,7 @@ from rxvigil.pipelines.results.table import Cell, Table, mask_column, published_
 def mask(table: Table, min_cell_count: int) -> pa.Table:
     """The table as `Results` holds it."""
     rows = table.rows
-    summed = {name for cells in table.sums for _, name in cells}
+    summed = {name for cells in (*table.sums, *table.splits) for _, name in cells}
     sources = {name for names in table.derived.values() for name in names}
     values = {name: _whole_numbers(rows[name]) for name in {*table.counts, *summed, *sources}}
     small = {name: (counts > 0) & (counts < min_cell_count) for name, counts in values.items()}
@@ -36,8 +36,8 @@ def mask(table: Table, min_cell_count: int) -> pa.Table:
 
 
 def _complement(table: Table, values: dict[str, NDArray[np.int64]], min_cell_count: int) -> Iterable[Cell]:
-    cells = {(row, name): values[name].item(row) for cells in table.sums for row, name in cells}
-    return complement(cells, table.sums, min_cell_count)
+    cells = {(row, name): values[name].item(row) for cells in (*table.sums, *table.splits) for row, name in cells}
+    return complement(cells, table, min_cell_count)
 
 
 def _whole_numbers(column: pa.ChunkedArray) -> NDArray[np.int64]:

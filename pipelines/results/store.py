@@ -14,6 +14,7 @@ def store_table(table: Table, path: Path) -> None:
         "counts": list(table.counts),
         "derived": {name: list(counts) for name, counts in table.derived.items()},
         "sums": list(table.sums),
+        "splits": list(table.splits),
     }
     with pq.ParquetWriter(path, table.rows.schema, use_dictionary=repetitive_columns(table.rows)) as writer:
         writer.write_table(table.rows)
@@ -23,9 +24,14 @@ def store_table(table: Table, path: Path) -> None:
 def stored_table(path: Path) -> Table:
     with pq.ParquetFile(path) as file:
         rules = json.loads(file.metadata.metadata[b"rules"])
-        sums = [[(row, name) for row, name in cells] for cells in rules["sums"]]
+        sums, splits = ([[(row, name) for row, name in cells] for cells in rules[kind]] for kind in ("sums", "splits"))
         return Table(
-            path.stem, file.read(use_threads=False).replace_schema_metadata(), rules["counts"], rules["derived"], sums
+            path.stem,
+            file.read(use_threads=False).replace_schema_metadata(),
+            rules["counts"],
+            rules["derived"],
+            sums,
+            splits,
         )
 
 

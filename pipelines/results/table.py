@@ -23,7 +23,9 @@ class Table:
     derived: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """Columns that would give a count back, each with the count columns that blank it when hidden in its row."""
     sums: Sequence[Sequence[Cell]] = ()
-    """Sets of count cells of which any one follows from the others, each in the order in which to give them up."""
+    """Sets of count cells of which one is the total of the others, each in the order in which to give them up."""
+    splits: Sequence[Sequence[Cell]] = ()
+    """The same for cells that add up to a total which a reader finds in another table."""
 
 
 def mask_column(name: str) -> str:

@@ -66,6 +66,15 @@ def test_a_total_gives_nothing_away(parts, expected):
     assert shown(parts_and_total(*parts))["n"] == expected
 
 
+@pytest.mark.parametrize(
+    ("parts", "expected"),
+    [((3, 3), ["<5", "<5"]), ((4, 4), [None, None]), ((1, 9, 10), ["<5", None, 10]), ((4, 4, 8), ["<5", "<5", None])],
+)
+def test_a_total_in_another_table_gives_nothing_away(parts, expected):
+    table = Table("t", pa.table({"n": parts}), counts=["n"], splits=[[(row, "n") for row in range(len(parts))]])
+    assert shown(table)["n"] == expected
+
+
 def test_a_small_remainder_that_is_never_published_is_protected():
     rows = pa.table({"patients": [50], "events": [48], "_spared": [2]})
     sums = [[(0, "_spared"), (0, "events"), (0, "patients")]]

@@ -67,7 +67,8 @@ def test_any_text_is_read_back_as_it_was(tmp_path_factory, names):
 
 
 def test_a_stored_table_keeps_its_rules(tmp_path):
-    table = Table("t", pa.table({"n": [1], "_m": [2], "p": [0.5]}), ["n", "_m"], {"p": ["n"]}, [[(0, "n"), (0, "_m")]])
+    cells = [[(0, "n"), (0, "_m")]]
+    table = Table("t", pa.table({"n": [1], "_m": [1], "p": [0.5]}), ["n", "_m"], {"p": ["n"]}, cells, cells * 2)
     store_table(table, tmp_path / "t.parquet")
     assert stored_table(tmp_path / "t.parquet") == table
 
