@@ -43,7 +43,7 @@ def descend(prior, curvature, crowding, start, gradient, diagonal, pinned, doubl
     self.leaf_precision, self.leaf_pull, self.node_precision, self.node_pull = np.empty((4, tree.widest, start.shape[1]))
 
     cdef Py_ssize_t blocks = self.block_variance.shape[0], sweep, i, busy, kept
-    cdef Py_ssize_t allowance = 200_000 + MOST_SWEEPS * blocks
+    cdef Py_ssize_t allowance = 50_000 + MOST_SWEEPS * blocks
     cdef long[::1] queue = np.empty(blocks, np.int64)
     with nogil:
         for sweep in range(MOST_SWEEPS):

@@ -42,7 +42,7 @@ class Fit:
         """Sums of some coefficients, one for each row of `loadings`, with normal intervals."""
         units = np.zeros((len(self.beta), len(columns)))
         units[columns, np.arange(len(columns))] = 1
-        covariance = np.array([self.posterior.times(unit)[columns] for unit in units.T]).reshape(len(columns), len(columns))
+        covariance = np.reshape([self.posterior.times(unit)[columns] for unit in units.T], (len(columns), len(columns)))
         variance = np.maximum(np.einsum("ij,jk,ik->i", loadings, covariance, loadings), 0)
         value, centre = loadings @ self.beta[columns], loadings @ self.centre[columns]
         status = np.where(loadings != 0, self.estimates.status[columns], OK).max(axis=1, initial=OK)
@@ -66,10 +66,10 @@ def fit(likelihood: Likelihood, prior: Prior, profiled: Ints) -> Fit:
         posterior = Posterior(likelihood, normal.flatter(), mode.beta)
         gradient = Loss(likelihood, likelihood.everyone()).penalised(normal.flatter(), mode.beta[:, None])[1][:, 0]
         centre, variance = mode.beta - posterior.times(gradient), posterior.variances()
-    status = np.where(prior.flat, OK, _shrinkage(variance / normal.variance))
+    shrunk = prior.tree.shrunk[prior.tree.node]
+    status = np.where(shrunk, _shrinkage(variance / normal.variance), OK)
     value, _, lower, upper, status = _normal_estimates(mode.beta, centre, variance, status)
     if prior.rate.any():
-        shrunk = ~prior.flat
         low, high = laplace_interval(centre[shrunk], variance[shrunk], 2 / prior.rate.max() ** 2)
         lower[shrunk], upper[shrunk] = np.minimum(low, value[shrunk]), np.maximum(high, value[shrunk])
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -28,7 +29,8 @@ class Series:
         self.families = list(zip((0, *families), (*families, self.indicators), strict=True))
         self.mixing = self._whitening() if self.basis.size else np.empty((0, 0))
         """Takes the real-valued coefficients to those of the basis that was given."""
-        self.basis = np.ascontiguousarray(self.basis @ self.mixing)
+        # A level that nobody is seen at could take any value, and overflow.
+        self.basis = self.basis @ self.mixing * (timeline.exposed_cases[self.indicators :, None] > 0)
         self.size = self.indicators + self.basis.shape[1]
 
     def _whitening(self) -> Floats:
@@ -37,7 +39,7 @@ class Series:
         distinct = sizes > 1e-9 * sizes[0]
         mixing = directions[distinct].T / sizes[distinct]
         if not mixing.size:
-            return mixing
+            return np.empty((len(mixing), 0))
         basis = np.ascontiguousarray(self.basis @ mixing)
         covariances = self.passes.covariances(np.zeros(self.timeline.columns), self.everyone, basis)
         values, vectors = np.linalg.eigh(basis.T @ covariances[self.indicators :])
@@ -90,8 +92,9 @@ class Likelihood:
     def __init__(self, series: Sequence[Series]) -> None:
         self.series = series
         edges = np.cumsum([0, *(one.size for one in series)]).tolist()
-        self.slices = [slice(*pair) for pair in zip(edges, edges[1:], strict=False)]
+        self.slices = [slice(*pair) for pair in pairwise(edges)]
         self.size: int = edges[-1]
+        self.real_valued = np.concatenate([np.arange(one.size) >= one.indicators for one in series])
         present, person = np.unique(np.concatenate([one.timeline.person for one in series]), return_inverse=True)
         self.persons = len(present)
         self.person_of = np.split(person, np.cumsum([len(one.timeline.person) for one in series])[:-1])

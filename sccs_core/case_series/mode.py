@@ -16,8 +16,8 @@ LANE_TOLERANCE = 1e-3
 MOST_STEPS = 100
 UNDETERMINED = 1e4
 """The posterior variance past which a flat term is infinite or not identifiable."""
-FAR = 15.0
-"""A log ratio that stands for infinity in single precision."""
+FARTHEST_START = 12.0
+"""An infinite term lies further out in double precision than single precision can follow."""
 
 
 @dataclass(frozen=True)
@@ -40,20 +40,17 @@ def find_mode(likelihood: Likelihood, prior: Prior, start: Floats | None = None)
 
 def in_lanes(beta: Floats) -> Floats:
     """One start for every lane."""
-    return np.repeat(beta.clip(-FAR, FAR)[:, None], LANES, axis=1)
+    return np.repeat(beta.clip(-FARTHEST_START, FARTHEST_START)[:, None], LANES, axis=1)
 
 
-def find_modes(
-    likelihood: Likelihood, prior: Prior, weights: Floats, start: Floats, pinned: Flags | None = None
-) -> Solution:
+def find_modes(loss: Loss, prior: Prior, start: Floats, pinned: Flags | None = None) -> Solution:
     """Folds, replicates or points of a profile. A lane that the shared curvature does not suit is finished alone."""
-    solution = solve(Loss(likelihood, weights), prior, start, LANE_TOLERANCE, pinned)
+    solution = solve(loss, prior, start, LANE_TOLERANCE, pinned)
     for lane in np.flatnonzero(~solution.converged):
-        alone = Loss(likelihood, np.ascontiguousarray(weights[:, [lane]]))
+        alone = Loss(loss.likelihood, loss.weights[:, [lane]])
         held = None if pinned is None else pinned[:, lane]
         mode = _verified(alone, prior, solution.beta[:, lane], LANE_TOLERANCE, held)
         solution.beta[:, lane], solution.converged[lane] = mode.beta, mode.converged
-        solution.diagonal[:, [lane]] = alone(mode.beta[:, None])[2]
     return solution
 
 

@@ -1,7 +1,7 @@
 """The normal approximation to the posterior at a point, from the full Hessian.
 
-The outcomes meet only through the drugs' shared effects, so each outcome's Hessian is inverted alone and they are joined
-through the Schur complement on those effects. The joint matrix of 50 outcomes by 1,500 drugs would take 45 GB.
+The outcomes meet only through the drugs' shared effects, so each outcome's Hessian is inverted alone and they are
+joined through the Schur complement on those effects. The joint matrix of 50 outcomes by 1,500 drugs would take 45 GB.
 """
 
 import numpy as np
@@ -41,6 +41,7 @@ class Posterior:
     ) -> None:
         """`stiffness` is added to the Hessian's diagonal."""
         self.slices, self.node = likelihood.slices, prior.tree.node
+        self.outcomes: list[Floats] = []
         extra = np.zeros(len(beta)) if stiffness is None else stiffness
         information = (
             one.information(beta[own], None if weights is None else weights[person])
@@ -48,13 +49,12 @@ class Posterior:
         )
         if not prior.leaf_variance.any():
             (matrix,) = information
-            self.link, self.outcomes = None, []
+            self.link = None
             self.shared = Inverse(_with_node_precision(matrix, prior, self.node), extra)
             return
         self.link = 1 / prior.leaf_variance[self.node]
         nodes = len(prior.node_variance)
         schur = np.zeros((nodes, nodes))
-        self.outcomes = []
         for matrix, own in zip(information, self.slices, strict=True):
             link, node = self.link[own], self.node[own]
             square_factor(Inverse(matrix, link + extra[own]).factor)
@@ -70,7 +70,7 @@ class Posterior:
         if self.link is None:
             return self.shared.times(vector)
         alone = self._by_outcome(vector)
-        shared = self.shared.times(np.bincount(self.node, self.link * alone))
+        shared = self.shared.times(np.bincount(self.node, self.link * alone).astype(float))
         return alone + self._by_outcome(self.link * shared[self.node])
 
     def _by_outcome(self, vector: Floats) -> Floats:

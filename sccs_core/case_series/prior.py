@@ -14,6 +14,9 @@ from rxvigil.sccs_core.arrays import Flags, Floats, Ints
 FLAT = 1e5
 """Wide enough to move no estimate by 1e-4, yet it halts an infinite one before single precision runs out."""
 
+SMOOTH = 1.0
+"""For a spline's coefficients it weighs as much as one event, which keeps a rare outcome's curves finite."""
+
 NO_CLASS = -1
 
 
@@ -29,8 +32,11 @@ class Variances:
 class Tree:
     """Which coefficients share a node (a term, across outcomes), and which nodes a block (a class)."""
 
-    def __init__(self, term: Ints, shrunk: Flags, drug_class: Ints | None = None) -> None:
-        """By coefficient: a label that it shares with the same term's others, and that term's kind and class."""
+    def __init__(self, term: Ints, shrunk: Flags, smooth: Flags | None = None, drug_class: Ints | None = None) -> None:
+        """By coefficient: a label that it shares with the same term's others, and that term's kind and class.
+
+        A term that is neither shrunk nor a spline's is flat.
+        """
         classes = np.full(len(term), NO_CLASS) if drug_class is None else np.where(shrunk, drug_class, NO_CLASS)
         self.leaves = np.lexsort((term, classes))
         opens_node = np.diff(term[self.leaves], prepend=np.nan) != 0
@@ -42,6 +48,7 @@ class Tree:
 
         first = self.leaves[opens_node]
         self.shrunk = shrunk[first]
+        self.smooth = np.zeros(len(first), bool) if smooth is None else smooth[first]
         opens_block = (np.diff(classes[first], prepend=np.nan) != 0) | (classes[first] == NO_CLASS)
         self.block_bounds = np.flatnonzero(np.append(opens_block, True))
         self.block = np.cumsum(opens_block) - 1
@@ -71,11 +78,13 @@ class Prior:
     @staticmethod
     def normal(tree: Tree, variances: Variances, scale_by_outcomes: bool = True) -> "Prior":
         """A drug of no class is a class of its own, so that every drug has the same spread beforehand."""
+        leaf_variance = variances.outcome / (tree.outcomes if scale_by_outcomes else np.ones(len(tree.outcomes)))
+        leaf_variance[tree.smooth] = SMOOTH / 2 if variances.outcome else 0
         return Prior(
             tree,
             variances.drug_class * tree.block_shrunk.astype(float),
-            np.where(tree.shrunk, variances.term, FLAT),
-            variances.outcome / (tree.outcomes if scale_by_outcomes else np.ones(len(tree.outcomes))),
+            np.select([tree.shrunk, tree.smooth], [variances.term, SMOOTH - leaf_variance], FLAT),
+            leaf_variance,
             np.zeros(len(tree.outcomes)),
         )
 
@@ -91,7 +100,7 @@ class Prior:
     @cached_property
     def flat(self) -> Flags:
         """By coefficient, as are `variance` and `rates`."""
-        return np.asarray(~self.tree.shrunk[self.tree.node])
+        return np.asarray(~(self.tree.shrunk | self.tree.smooth)[self.tree.node])
 
     @cached_property
     def variance(self) -> Floats:
@@ -103,7 +112,7 @@ class Prior:
         return self.rate[self.tree.node]
 
     def node_effects(self, beta: Floats) -> tuple[Floats, Floats]:
-        """Given coefficients by lanes: each node's most probable effect (the paper's mu), and the prior's pull on it."""
+        """Given coefficients by lanes: each node's likeliest effect (the paper's mu), and the prior's pull on it."""
         tree, outcomes = self.tree, self.tree.outcomes[:, None]
         mean = tree.node_sums(beta) / outcomes
         precision = 1 / (self.node_variance[:, None] + self.leaf_variance[:, None] / outcomes)

@@ -42,7 +42,7 @@ class Probed:
 def fit_probes(series: Series, shrunk: Flags, profiled: Ints) -> Probed:
     """The `shrunk` columns have the wide prior. The `profiled` ones are flat, and may have few events or none."""
     likelihood = Likelihood([series])
-    prior = Prior.normal(Tree(np.arange(series.size), shrunk), Variances())
+    prior = Prior.normal(Tree(np.arange(series.size), shrunk, likelihood.real_valued), Variances())
     solution = solve(Loss(likelihood, likelihood.everyone()), prior, np.zeros((series.size, 1)), LANE_TOLERANCE)
     beta = solution.beta[:, 0]
     variance = np.concatenate(

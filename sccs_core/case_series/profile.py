@@ -1,17 +1,20 @@
 """Profile likelihoods of flat terms: each value of one term in a lane of its own, with all other terms refitted."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from rxvigil.sccs_core.arrays import Z95, Flags, Floats, Ints
 from rxvigil.sccs_core.case_series._likelihood import LANES
 from rxvigil.sccs_core.case_series.likelihood import Likelihood, Loss
-from rxvigil.sccs_core.case_series.mode import FAR, UNDETERMINED, find_modes, in_lanes
+from rxvigil.sccs_core.case_series.mode import UNDETERMINED, find_modes, in_lanes
 from rxvigil.sccs_core.case_series.prior import Prior
 
 CRITICAL_DROP = Z95**2 / 2
 LONGEST_STRIDE = 3.0
+FAR = 25.0
+"""A log ratio that stands for infinity."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,14 @@ class Profiler:
     likelihood: Likelihood
     prior: Prior
     mode: Floats
+
+    @cached_property
+    def _loss(self) -> Loss:
+        return Loss(self.likelihood, self.likelihood.everyone(LANES))
+
+    @cached_property
+    def _peak(self) -> Floats:
+        return Loss(self.likelihood, self.likelihood.everyone()).penalised(self.prior.flatter(), self.mode[:, None])[0]
 
     def intervals(self, columns: Ints, variance: Floats) -> tuple[Floats, Floats, Flags]:
         """Lower and upper bounds, infinite where the data set none; and convergence. `variance` only gives a start."""
@@ -57,10 +68,6 @@ class Profiler:
         pinned = np.zeros(start.shape, bool)
         pinned[column, used] = True
         start[column, used] = value
-        solution = find_modes(self.likelihood, self.prior, self.likelihood.everyone(LANES), start, pinned)
-        objective, gradient = self._objective(solution.beta)
-        drop = objective - self._objective(self.mode[:, None])[0]
-        return drop[used], gradient[column, used], solution.beta, solution.converged[used]
-
-    def _objective(self, beta: Floats) -> tuple[Floats, Floats]:
-        return Loss(self.likelihood, self.likelihood.everyone(beta.shape[1])).penalised(self.prior.flatter(), beta)
+        solution = find_modes(self._loss, self.prior, start, pinned)
+        objective, gradient = self._loss.penalised(self.prior.flatter(), solution.beta)
+        return (objective - self._peak)[used], gradient[column, used], solution.beta, solution.converged[used]

@@ -11,6 +11,7 @@ from rxvigil.sccs_core.case_series._likelihood import LANES
 from rxvigil.sccs_core.case_series.likelihood import Likelihood, Loss
 from rxvigil.sccs_core.case_series.mode import find_modes, in_lanes
 from rxvigil.sccs_core.case_series.prior import Prior
+from rxvigil.sccs_core.case_series.solver import spent
 
 _FOLDS, _REPLICATES = 0, 1
 RUN_OFF = 5e-3
@@ -62,16 +63,20 @@ def score_folds(
     `start` may only be the same folds' coefficients under another prior. A fit that saw the people left out would leak.
     """
     start = np.zeros((likelihood.size, LANES)) if start is None else start.astype(float)
-    solution = find_modes(likelihood, prior, weights, start)
+    solution = find_modes(Loss(likelihood, weights), prior, start)
     return -Loss(likelihood, 1 - weights)(solution.beta)[0], solution.converged, solution.beta.astype(np.float32)
 
 
 def fit_replicates(likelihood: Likelihood, prior: Prior, mode: Floats, lanes: range, seed: int) -> tuple[Floats, Flags]:
     """Coefficients by replicate, infinite or missing where a flat term has no estimate; and convergence."""
-    solution = find_modes(likelihood, prior, replicate_weights(likelihood, lanes, seed), in_lanes(mode))
-    information = prior.tree.node_sums(solution.diagonal)[prior.tree.node]
-    limit = np.select([solution.beta > 1, solution.beta < -1], [np.inf, -np.inf], np.nan)
-    beta = np.where(prior.flat[:, None] & (information < RUN_OFF), limit, solution.beta)
+    loss = Loss(likelihood, replicate_weights(likelihood, lanes, seed))
+    solution = find_modes(loss, prior, in_lanes(mode))
+    beta = solution.beta
+    if prior.flat.any():
+        diagonal = loss(beta)[2]
+        unseen = (diagonal == 0) & (loss.event_counts == 0)
+        limit = np.where(unseen, np.nan, np.copysign(np.inf, beta))
+        beta = np.where(spent(loss, prior, diagonal, RUN_OFF), limit, beta)
     return beta[:, : len(lanes)].astype(np.float32), solution.converged[: len(lanes)]
 
 

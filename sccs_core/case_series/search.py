@@ -59,22 +59,20 @@ def _line_search(
 
 def _next_value(x: Sequence[float], y: Sequence[float], peak: int) -> float:
     """Where to look next on a line; the peak itself when no worthwhile gain is left."""
-    if len(x) == 1:
-        return x[0]
-    if peak in (0, len(x) - 1):
+    if len(x) > 1 and peak in (0, len(x) - 1):
         inner = 1 if peak == 0 else peak - 1
         outward = float(np.clip(2 * (x[peak] - x[inner]), -1, 1))
-        # Upward, a level curve may still rise; downward, it has reached "no effect" and stays there.
-        return (
-            x[peak] + outward
-            if y[peak] - y[inner] > (WORTHWHILE_GAIN if peak == 0 else 1e-3) * abs(outward)
-            else x[peak]
-        )
-    near = slice(peak - 1, peak + 2)
+        # Upward, a level curve may yet rise; downward, it has reached "no effect" and stays there.
+        if y[peak] - y[inner] > (WORTHWHILE_GAIN if peak == 0 else 1e-3) * abs(outward):
+            return x[peak] + outward
+    if len(x) < 3:
+        return x[peak]
+    middle = min(max(peak, 1), len(x) - 2)
+    near = slice(middle - 1, middle + 2)
     bend, slope, _ = np.polyfit(np.subtract(x[near], x[peak]), y[near], 2)
     if bend >= 0 or -(slope**2) / (4 * bend) < WORTHWHILE_GAIN / 2:
         return x[peak]
-    return float(x[peak] - slope / (2 * bend))
+    return float(np.clip(x[peak] - slope / (2 * bend), x[0], x[-1]))
 
 
 def shape(scores: Mapping[Point, float], axis: int, low: float, high: float) -> str:

@@ -20,14 +20,14 @@ MARGIN = 3.0
 """A lane stops when its estimated distance from the mode is this many times below the tolerance."""
 
 PINNED = 1e20
+ROUNDING = 3e-7
+"""The error that single precision may leave in a sum, for each event in it."""
 
 
 @dataclass(frozen=True)
 class Solution:
     beta: Floats
     """Coefficients by lanes."""
-    diagonal: Floats
-    """Of the loss's Hessian there."""
     converged: Flags
     rounds: int
 
@@ -55,6 +55,7 @@ class _Anderson:
         return np.asarray(np.vecmat(mix[:, :, 0].astype(np.float32), self.target_changes).T)
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a trial that overflows is no better than the last, and is refused
 def solve(loss: Loss, prior: Prior, start: Floats, tolerance: float, pinned: Flags | None = None) -> Solution:
     """Iterate from `start` until each lane is within `tolerance` of its mode. Pinned coefficients stay as they start.
 
@@ -64,34 +65,40 @@ def solve(loss: Loss, prior: Prior, start: Floats, tolerance: float, pinned: Fla
     size, lanes = start.shape
     curvature = loss.likelihood.curvature
     crowding = curvature.crowding(prior.tree.block[prior.tree.node])
-    stiffness = np.zeros_like(start) if pinned is None else PINNED * pinned
-    rounding = 1e-4 + 3e-7 * loss.likelihood.events
+    held = np.zeros(start.shape, bool) if pinned is None else pinned
+    rounding = 1e-4 + ROUNDING * loss.likelihood.events
     anderson = _Anderson(size, lanes)
 
     trial, answer = start.copy(), start.copy()
     best, best_step, best_value = start.copy(), np.zeros_like(start), np.full(lanes, np.inf)
     damping, coverage, done = np.ones(lanes), np.ones(lanes), np.zeros(lanes, bool)
     metric = None
-    for rounds in range(1, MOST_ROUNDS + 1):  # noqa: B007
+    for rounds in range(1, MOST_ROUNDS + 1):
         value, gradient, diagonal = loss(trial)
         value += prior.penalty(trial)
         better = value <= best_value + rounding
         gradient[:, ~better] = diagonal[:, ~better] = 0
+        stiffness = PINNED * held
+        if prior.flat.any():
+            # Far from its mode a flat term has next to no curvature, and its Newton step would have no bound.
+            diagonal[prior.flat] = np.maximum(diagonal[prior.flat], np.abs(gradient[prior.flat]) / LONGEST_STEP)
+            # One that has run off toward infinity has no mode to be near, and no longer matters to the others.
+            stiffness = PINNED * (held | spent(loss, prior, diagonal, tolerance / 10))
         step = descend(prior, curvature, crowding, trial, gradient, diagonal, stiffness, tolerance / 30) - trial
+        step[stiffness > 0] = 0
         if metric is None:
             metric = np.sqrt(diagonal + 1 / np.minimum(prior.variance, 1e2)[:, None])
         else:
             moved, step_change = trial - best, step - best_step
             anderson.learn(metric * step_change, moved + step_change)
             seen = _length(step_change) / np.maximum(_length(moved), 1e-300)
-            coverage = np.where(better & (seen > 0), np.minimum(coverage, seen), coverage)
+            local = np.abs(moved).max(axis=0, initial=0) < 0.5
+            coverage = np.where(better & local & (seen > 0), np.minimum(coverage, seen), coverage)
         if not better.all():
             anderson.forget(~better)
-        leap = step - anderson.correction(metric * step)
+        leap = (step - anderson.correction(metric * step)) * (stiffness == 0)
 
         error = np.maximum(np.abs(step) / coverage, np.abs(leap))
-        # A flat term that has run off toward infinity has no mode to be near, and no longer matters to the others.
-        error[prior.flat] *= np.minimum(10 * np.sqrt(diagonal[prior.flat]), 1) ** 2
         finished = better & ~done & (MARGIN * error.max(axis=0, initial=0) < tolerance) & (rounds > 1)
         answer[:, finished] = (trial + (step if prior.rate.any() else leap))[:, finished]
         done |= finished
@@ -103,7 +110,13 @@ def solve(loss: Loss, prior: Prior, start: Floats, tolerance: float, pinned: Fla
         damping = np.where(better, 1, damping / 2)
         leap = np.where(better, leap, best_step)
         trial = best + leap * (damping * ~done / np.maximum(np.abs(leap).max(axis=0) / LONGEST_STEP, 1))
-    return Solution(np.where(done, answer, best), diagonal, done, rounds)
+    return Solution(np.where(done, answer, best), done, rounds)
+
+
+def spent(loss: Loss, prior: Prior, diagonal: Floats, negligible: float) -> Flags:
+    """The flat terms of whose information no more is left than is negligible, or than rounding could account for."""
+    rounding = 0 if diagonal.shape[1] == 1 else ROUNDING * np.abs(loss.event_counts)
+    return np.asarray(prior.flat[:, None] & (prior.tree.node_sums(diagonal - rounding) < negligible)[prior.tree.node])
 
 
 def _length(vectors: Floats) -> Floats:

@@ -54,7 +54,7 @@ def season_groups(strata: Strata, opening_months: Ints) -> Windows:
 
 def trend_basis(levels: Ints, at_events: Ints, linear: bool = True) -> Floats:
     """A quadratic spline whose inner knots are the events' quantiles, with or without its straight-line part."""
-    centre, width = np.median(at_events), max(np.ptp(levels), 1)
+    centre, width = float(np.median(at_events)), max(int(np.ptp(levels)), 1)
     x = (levels - centre) / width
     knots = (np.quantile(at_events, np.linspace(0, 1, KNOTS)[1:-1]) - centre) / width
     return np.column_stack([*([x] if linear else []), x**2, *(np.maximum(x - knot, 0) ** 2 for knot in knots)])
@@ -65,4 +65,4 @@ def season_basis(month: Ints) -> Floats:
     spans = KNOTS - 1
     position = ((month % 12 + 0.5) / 12 * spans)[:, None] - np.arange(1, spans)
     distance = np.abs(position % spans - 1.5)
-    return np.where(distance < 0.5, 0.75 - distance**2, np.maximum(1.5 - distance, 0) ** 2 / 2)
+    return np.asarray(np.where(distance < 0.5, 0.75 - distance**2, np.maximum(1.5 - distance, 0) ** 2 / 2))

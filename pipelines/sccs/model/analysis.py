@@ -122,7 +122,7 @@ def _model(source: Source, database: str, names: tuple[str, ...]) -> Model:
     if any(catalogue.drug_classes):
         labels, numbers = np.unique([label or "" for label in catalogue.drug_classes], return_inverse=True)
         classes = np.where(labels[numbers] == "", NO_CLASS, numbers)[np.maximum(drug, 0)]
-    return Model(outcomes, likelihood, term, Tree(term, drug >= 0, classes))
+    return Model(outcomes, likelihood, term, Tree(term, drug >= 0, likelihood.real_valued, classes))
 
 
 def variance_names(study: SccsStudy, catalogue: Catalogue, analysis: Analysis) -> list[str]:
