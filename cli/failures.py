@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import sys
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -28,9 +29,10 @@ class Commands(click.Group):
             if explained is None:
                 raise
         message, code = explained
-        click.echo("\n".join(map(printable, f"Error: {message}".split("\n"))), err=True)
-        if ctx.meta.get(WANTS_JSON):
-            click.echo(json.dumps({"exit_code": code, "error": printable(message)}))
+        with suppress(OSError):  # the log may be on the full disk
+            click.echo("\n".join(map(printable, f"Error: {message}".split("\n"))), err=True)
+            if ctx.meta.get(WANTS_JSON):
+                click.echo(json.dumps({"exit_code": code, "error": printable(message)}))
         raise click.exceptions.Exit(code)
 
 

@@ -70,9 +70,9 @@ def show_outcome(outcome: "Outcome", output: Path) -> None:
         show_panel(**panel)
     for note in publication["notes"]:
         show(f"Note: {note}")
-    show(f"Results: {output / 'results'}")
+    click.echo(printable(f"Results: {output / 'results'}"))
     if "report.html" in publication["files"]:
-        show(f"Report:  {output / 'results' / 'report.html'}")
+        click.echo(printable(f"Report:  {output / 'results' / 'report.html'}"))
 
 
 def _as_data(outcome: "Outcome", output: Path) -> dict[str, object]:

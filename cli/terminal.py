@@ -4,7 +4,8 @@ import re
 import shutil
 import sys
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import zip_longest
 
 import click
 
@@ -14,7 +15,7 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069
 _NUMBER = re.compile(r"[-<]?[\d,.]+%?|–|")
 _FIGURE = re.compile(r"(?:[-+\d,.%()∞– ]|to)+")
 _GAP = "  "
-_NARROWEST = 10
+_NARROWEST = 18
 
 
 def printable(text: str) -> str:
@@ -22,9 +23,9 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], without_passwords(text))
 
 
-def show(text: str) -> None:
-    text = printable(text)
-    click.echo(textwrap.fill(text, _width(), break_long_words=False, break_on_hyphens=False))
+def show(text: str, indent: str = "") -> None:
+    wrapper = textwrap.TextWrapper(_width(), indent, indent, break_long_words=False, break_on_hyphens=False)
+    click.echo(wrapper.fill(printable(text)))
 
 
 def show_panel(
@@ -39,26 +40,41 @@ def show_panel(
 
 
 def _show_table(header: list[str], rows: list[list[str]]) -> None:
-    widths = _widths(header or rows[0], list(zip(*rows, strict=True)))
-    numeric = [all(_NUMBER.fullmatch(cell) for cell in column) for column in zip(*rows, strict=True)]
-    for row in [header, ["-" * width for width in widths], *rows] if header else rows:
-        cells = [textwrap.wrap(cell, width or 1) or [""] for cell, width in zip(row, widths, strict=True)]
-        for line in range(max(map(len, cells))):
-            parts = (
-                (str.rjust if right else str.ljust)("".join(cell[line : line + 1]), width)
-                for cell, width, right in zip(cells, widths, numeric, strict=True)
-            )
-            click.echo((_GAP + _GAP.join(parts)).rstrip())
+    """Columns that the terminal has no room for go under their row, as `name: value`."""
+    names = header or [""] * len(rows[0])
+    columns = list(zip(*rows, strict=True))
+    widths = _widths(names, columns)
+    aligns = [str.rjust if all(map(_NUMBER.fullmatch, column)) else str.ljust for column in columns]
+    if header:
+        _show_row(header, widths, aligns)
+        _show_row(["-" * width for width in widths], widths, aligns)
+    for row in rows:
+        _show_row(row, widths, aligns)
+        for name, cell in list(zip(names, row, strict=True))[len(widths) :]:
+            if cell:
+                show(f"{name}: {cell}".removeprefix(": "), indent=2 * _GAP)
 
 
-def _widths(header: list[str], columns: list[tuple[str, ...]]) -> list[int]:
-    """Narrows the columns of words until the table fits the terminal. No word or figure is broken."""
-    widths, least = [], []
-    for name, cells in zip(header, columns, strict=True):
-        widths.append(max(map(len, [name, *cells])))
+def _show_row(row: list[str], widths: list[int], aligns: Sequence[Callable[[str, int], str]]) -> None:
+    cells = [textwrap.wrap(cell, width or 1) for cell, width in zip(row, widths, strict=False)]
+    for line in zip_longest(*cells, fillvalue=""):
+        parts = (align(part, width) for part, width, align in zip(line, widths, aligns, strict=False))
+        click.echo(_GAP.join(parts).rstrip())
+
+
+def _widths(names: list[str], columns: list[tuple[str, ...]]) -> list[int]:
+    """Of as many columns as fit, with the widest narrowed. No word or figure is broken."""
+    room = _width() + len(_GAP)
+    widths: list[int] = []
+    least: list[int] = []
+    for name, cells in zip(names, columns, strict=True):
         pieces = [piece for cell in (name, *cells) for piece in ([cell] if _FIGURE.fullmatch(cell) else cell.split())]
-        least.append(max([_NARROWEST, *map(len, pieces)]))
-    for _ in range(sum(widths) + len(_GAP) * len(widths) - _width()):
+        full = max(map(len, [name, *cells]))
+        least.append(min(full, max([_NARROWEST, *map(len, pieces)])))
+        if widths and sum(least) + len(_GAP) * len(least) > room:
+            break
+        widths.append(full)
+    for _ in range(sum(widths) + len(_GAP) * len(widths) - room):
         if loose := [index for index, width in enumerate(widths) if width > least[index]]:
             widths[max(loose, key=widths.__getitem__)] -= 1
     return widths

@@ -45,7 +45,7 @@ def demo_studies(root: Path) -> Iterator[tuple[str, Path]]:
         for design in SIMULATORS:
             study, cdm = root / f"demo_{design}.yaml", root / f"cdm_{design}"
             if not study.exists():
-                study.write_bytes(_packaged(study.name))
+                study.write_bytes(_packaged(study.name) + f"output: {design}\n".encode())
             if not cdm.exists():
                 simulate(design, cdm)
             yield design, study

@@ -23,12 +23,12 @@ def mask(table: Table, min_cell_count: int) -> pa.Table:
         blank[name][row] = True
 
     hidden = {name: small[name] | blank[name] for name in values}
-    covered = dict(hidden)
-    for name, counts in table.derived.items():
-        covered[name] = np.logical_or.reduce([hidden[count] for count in (name, *counts) if count in hidden])
+    # Counts that follow from other counts come first, since they blank what is derived from them in turn.
+    for name in sorted(table.derived, key=lambda name: name not in values):
+        hidden[name] = np.logical_or.reduce([hidden[it] for it in (name, *table.derived[name]) if it in hidden])
 
     published = published_columns(rows)
-    columns = {name: _without(rows[name], covered.get(name)) for name in published}
+    columns = {name: _without(rows[name], hidden.get(name)) for name in published}
     for name in published:
         if name in values:
             columns[mask_column(name)] = pc.if_else(small[name] & ~blank[name], f"<{min_cell_count}", None)
@@ -50,6 +50,6 @@ def _whole_numbers(column: pa.ChunkedArray) -> NDArray[np.int64]:
 
 
 def _without(column: pa.ChunkedArray, hidden: NDArray[np.bool_] | None) -> pa.ChunkedArray:
-    if pa.types.is_floating(column.type):
+    if pa.types.is_floating(column.type) and pc.any(pc.is_nan(column)).as_py():
         column = pc.if_else(pc.is_nan(column), None, column)
     return column if hidden is None or not hidden.any() else pc.if_else(hidden, None, column)

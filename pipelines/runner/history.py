@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from rxvigil.pipelines.results.table import Results
 from rxvigil.pipelines.results.writer import read_tables
 from rxvigil.pipelines.runner.digests import first_damaged, seal
-from rxvigil.pipelines.runner.folder import OutputFolder, flush, read_json
+from rxvigil.pipelines.runner.folder import OutputFolder, flush
 from rxvigil.pipelines.runner.manifest import read_publication
 
 
@@ -36,8 +36,8 @@ def last_different(folder: OutputFolder, design: str, tables: Mapping[str, str])
     """The newest complete results of this design that differ from these tables."""
     for manifest in sorted(folder.earlier.glob("*/manifest.json"), reverse=True):
         old = read_publication(manifest)
-        if not old or not old["complete"] or old["tables"] == tables:
+        if not old or not old["complete"] or old["design"] != design:
             continue
-        if read_json(manifest)["study"]["design"] == design and not first_damaged(manifest.parent, old["files"]):
+        if old["tables"] != tables and not first_damaged(manifest.parent, old["files"]):
             return read_tables(manifest.parent)
     return None

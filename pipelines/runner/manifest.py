@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypedDict, cast
+from typing import Any, TypedDict
 
-from rxvigil.pipelines.runner.digests import Seal
+from rxvigil.pipelines.runner.digests import Seal, digest
 from rxvigil.pipelines.runner.folder import FORMAT_VERSION, read_json
 from rxvigil.pipelines.runner.ledger import Ledger
 from rxvigil.pipelines.study.base import Study
@@ -19,6 +19,7 @@ PACKAGES = ("rxvigil", "duckdb", "numpy", "pyarrow", "scipy")
 class Publication(TypedDict):
     key: str
     """A hash of all that the results were made from."""
+    design: str
     published: str
     complete: bool
     """Whether every stage of the study is in them."""
@@ -48,14 +49,15 @@ def describe(study: Study, ledger: Ledger, publication: Publication) -> dict[str
         "inputs": _scrubbed({name: value for stage in stages for name, value in stage.inputs.items()}),
         "stages": {name: {"finished": it.finished, "seconds": it.seconds} for name, it in ledger.current.items()},
         "results": publication,
+        "results_checksum": digest(publication),
     }
 
 
 def read_publication(manifest: Path) -> Publication | None:
-    found = read_json(manifest).get("results")
-    return (
-        cast(Publication, found) if isinstance(found, dict) and found.keys() >= Publication.__required_keys__ else None
-    )
+    """None if the manifest is missing or damaged."""
+    content = read_json(manifest)
+    publication: Publication | None = content.get("results")
+    return publication if content.get("results_checksum") == digest(publication) else None
 
 
 def _scrubbed(value: Any) -> Any:

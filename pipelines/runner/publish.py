@@ -68,6 +68,7 @@ def _write_results(job: Job, ledger: Ledger, folder: OutputFolder, draft: Path) 
         job.design.report(job.study, results, [*unestimated, *notes], draft)
     return Publication(
         key=_key(job, ledger),
+        design=job.study.design,
         published=now(),
         complete=complete,
         tables=tables,

@@ -24,6 +24,7 @@ def test_the_demo_runs_both_designs_and_again_does_nothing(demo):
     folder, printed = demo
     assert all(word in printed for word in ("warfarin", "crude"))
     assert len(re.findall(r"^Results: ", printed, re.MULTILINE)) == len(DESIGNS)
+    assert all((folder / design / "results" / "estimates.csv").exists() for design in DESIGNS)
     before = contents(folder)
     again = invoke("demo", "--output", folder)
     assert (again.exit_code, again.stdout, contents(folder)) == (0, printed, before)

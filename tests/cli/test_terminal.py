@@ -19,7 +19,7 @@ from support.toy_study import WORDS
 def test_results_go_to_stdout_and_timestamped_lines_to_stderr(toy, monkeypatch):
     monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 0)
     run = toy.run()
-    assert run.stdout.startswith("Words\n  word   uses\n  -----  ----\n  ache      7\n  bleed    <5\nThat is all.\n")
+    assert run.stdout.startswith("Words\nword   uses\n-----  ----\nache      7\nbleed    <5\nThat is all.\n")
     assert f"Report:  {toy.results / 'report.html'}" in run.stdout
     assert "replicates: 4 of 4" in run.stderr
     assert all(re.match(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d[-+]\d{4} \w", line) for line in run.stderr.splitlines())
@@ -65,11 +65,12 @@ def test_a_character_that_the_locale_lacks_is_spelled_out(toy):
 
 def test_a_wide_table_wraps_to_the_terminal_and_loses_nothing(monkeypatch, capsys):
     monkeypatch.setattr(terminal, "_width", lambda: 40)
-    terminal.show_panel("Title", ["drug", "ratio"], [["many words " * 6, "1.52 (1.10 to 2.09)"]])
+    terminal.show_panel("Title", ["drug", "ratio", "flags"], [["many words " * 6, "1.52 (1.10 to 2.09)", "infinite"]])
     printed = capsys.readouterr().out
     assert max(map(len, printed.splitlines())) <= 40
     assert printed.count("words") == 6
     assert "1.52 (1.10 to 2.09)" in printed
+    assert "\n    flags: infinite\n" in printed
 
 
 def test_check_masks_its_counts_and_publishes_nothing(toy):

@@ -44,6 +44,12 @@ def test_a_derived_value_goes_with_any_of_its_counts_published_or_not():
     assert shown(table) == {"events": [9, "<5", 9], "share": [0.5, None, None], "rr": [1, 2, 3]}
 
 
+def test_a_derived_value_goes_with_a_count_that_is_itself_derived():
+    rows = pa.table({"events": [2, 9], "patients": [50, 50], "share": [0.5, 0.5]})
+    table = Table("t", rows, counts=["events", "patients"], derived={"share": ["patients"], "patients": ["events"]})
+    assert shown(table) == {"events": ["<5", 9], "patients": [None, 50], "share": [None, 0.5]}
+
+
 def test_a_derived_value_goes_with_a_count_that_is_hidden_for_anothers_sake():
     rows = pa.table({"n": [2, 48, 50], "share": [0.04, 0.96, 1.0]})
     table = Table("t", rows, counts=["n"], derived={"share": ["n"]}, sums=[[(0, "n"), (1, "n"), (2, "n")]])

@@ -1,6 +1,6 @@
 """Breaks a real run before each of its changes to the disk in turn: break_runs.py kill|full OUTPUT COMMAND...
 
-Run number N works on a copy of OUTPUT named OUTPUT-N. Forking spares each run its imports.
+Run number N works on a copy of OUTPUT named OUTPUT-N. Forking spares each run its start-up.
 """
 
 import errno
@@ -9,13 +9,18 @@ import os
 import shutil
 import signal
 import sys
+from pathlib import Path
 
-import support.toy  # noqa: F401
+import numpy.random  # noqa: F401
+
 from rxvigil.cli.main import main
 from rxvigil.pipelines import designs
+from rxvigil.pipelines.runner.job import load_job
+from rxvigil.pipelines.runner.run import status
 
 how, output, *command = sys.argv[1:]
 designs.MODULES["toy"] = "support.toy"
+status(load_job(Path(command[1]), Path(output)))
 FINISHED = 99
 
 

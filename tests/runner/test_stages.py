@@ -79,6 +79,7 @@ def flip_a_bit_and_keep_the_time(path):
         ("private/fit/tables/estimates.parquet", ["fit"]),
         ("private/fit/stage.json", ["fit"]),
         ("results/words.csv", []),
+        ("manifest.json", []),
     ],
 )
 def test_damage_is_noticed_and_repaired(toy, damage, name, rebuilt):
