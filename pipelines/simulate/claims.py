@@ -92,9 +92,10 @@ def _prompted_eras(rng: Generator, scenario: Scenario, truth: Truth, events: lis
         moments = events[outcome]
         count = len(moments.day)
         if truth.role[outcome, drug] == Role.TREATMENT:
-            share, days = scenario.treated_share, moments.day + rng.choice(4, count, p=[0.6, 0.2, 0.1, 0.1])
+            delay = rng.choice(len(scenario.treatment_delays), count, p=scenario.treatment_delays)
+            share, days = scenario.treated_share, moments.day + delay
         else:
-            share, days = scenario.symptom_share, moments.day - _short_wait(rng, count)
+            share, days = scenario.symptom_share, moments.day - scenario.symptom_lead_days - _short_wait(rng, count)
         starts = Moments(moments.person, days).rows(rng.random(count) < share)
         eras.append(_courses(rng, starts, np.full(len(starts.day), drug), truth.drugs[drug].usual_days))
     return eras

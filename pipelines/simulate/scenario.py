@@ -12,7 +12,7 @@ class Outcome:
     ratios: Mapping[str, float] = field(default_factory=dict)
     """True rate ratios, by ingredient or by the start of an ATC code. They replace random effects."""
     treatments: tuple[str, ...] = ()
-    """Ingredients started on the day of the event or up to three days later. They have no effect on any outcome."""
+    """Ingredients started on the day of the event or soon after. They have no effect on any outcome."""
     symptom_drugs: tuple[str, ...] = ()
     """Ingredients started for early symptoms, the likelier the nearer the event's day. They have no effect either."""
     fatality: float = 0.0
@@ -25,10 +25,13 @@ class Outcome:
     """Made up if zero."""
 
 
+_ANTIPLATELETS, _NSAIDS, _SSRIS, _STEROIDS = "B01AC", "M01AE", "N06AB", "H02AB"
+_ON_ANY_BLEEDING = {_ANTIPLATELETS: 2.2, _NSAIDS: 2.5, _SSRIS: 1.8, _STEROIDS: 2.0, "C07AB": 0.6, "C09AA": 0.7}
+"""Whole ATC classes. The last two, beta blockers and ACE inhibitors, protect."""
 GASTROINTESTINAL = Outcome(
     "Gastrointestinal hemorrhage",
     cases=4000,
-    ratios={"warfarin": 1.6, "dabigatran": 2.8, "M01AE": 1.8, "clopidogrel": 1.9, "prednisone": 1.6},
+    ratios={"warfarin": 1.6, "dabigatran": 2.8, **_ON_ANY_BLEEDING},
     treatments=("pantoprazole", "octreotide"),
     symptom_drugs=("famotidine", "ondansetron"),
     fatality=0.005,
@@ -38,7 +41,7 @@ GASTROINTESTINAL = Outcome(
 INTRACRANIAL = Outcome(
     "Intracranial hemorrhage",
     cases=900,
-    ratios={"warfarin": 3.2, "dabigatran": 1.3, "clopidogrel": 1.7},
+    ratios={"warfarin": 3.2, "dabigatran": 1.3, **_ON_ANY_BLEEDING},
     treatments=("levetiracetam", "nimodipine"),
     symptom_drugs=("sumatriptan",),
     fatality=0.25,
@@ -73,8 +76,12 @@ class Scenario:
     # The traps of real claims.
     treated_share: float = 0.15
     """The share of events that start each of their outcome's `treatments`."""
+    treatment_delays: tuple[float, ...] = (0.6, 0.2, 0.1, 0.1)
+    """The shares of treatments that start on the day of the event, a day later, and so on."""
     symptom_share: float = 0.08
     """The share of events that start each of their outcome's `symptom_drugs`."""
+    symptom_lead_days: int = 0
+    """The least time from such a start to the event."""
     fatal_events: bool = True
     repeat_diagnoses: bool = True
     """Follow-up visits repeat the diagnosis within three weeks."""
