@@ -41,12 +41,9 @@ def _complement(table: Table, values: dict[str, NDArray[np.int64]], min_cell_cou
 
 
 def _whole_numbers(column: pa.ChunkedArray) -> NDArray[np.int64]:
-    """Rounds up, so that a mean count above zero is never taken for none."""
-    numbers = column.cast(pa.float64(), safe=False).to_numpy()
-    whole: NDArray[np.int64] = np.where(numbers < 1, np.ceil(numbers), np.nan_to_num(numbers, posinf=0)).astype(
-        np.int64
-    )
-    return whole
+    """Null is 0. A mean count is rounded down, but never to 0."""
+    numbers = np.nan_to_num(column.cast(pa.float64(), safe=False).to_numpy(), posinf=0)
+    return np.asarray(np.where(numbers < 1, np.ceil(numbers), numbers), np.int64)
 
 
 def _without(column: pa.ChunkedArray, hidden: NDArray[np.bool_] | None) -> pa.ChunkedArray:

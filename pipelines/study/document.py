@@ -91,7 +91,7 @@ class Document:
         elif b"${" in text:
             remedy = "inside [ ] or { }, put quotes around a value that has ${NAME}"
         else:
-            remedy = "check the indentation, brackets and quotes here and just above"
+            remedy = "check the indentation, brackets, quotes and the space after each colon, here and just above"
         return self.error(f"this is not valid YAML ({error.problem}); {remedy}", line)
 
     def _plain(self, node: yaml.Node, place: Place) -> Any:

@@ -2,7 +2,7 @@
 
 import re
 
-_IN_ADDRESS = re.compile(r"(://[^\s:/]*):\S*@")
+_IN_ADDRESS = re.compile(r"(://?[^\s:/]*):\S*@")  # one slash is a URL that was taken for a path
 _AS_OPTION = re.compile(r"(password=)[^\s&]+", re.IGNORECASE)
 
 

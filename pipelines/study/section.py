@@ -18,13 +18,27 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict | Section):
+            keys = ", ".join(list(cls.model_fields)[:3])
+            raise PydanticCustomError(
+                "section_type", "should be a group of `key: value` pairs, with keys such as {keys}", {"keys": keys}
+            )
         for key in given if isinstance(given, dict) else ():
             if key not in cls.model_fields:
-                nearest = get_close_matches(str(key).lower(), cls.model_fields, n=1, cutoff=0)[0]
                 raise PydanticCustomError(
-                    "unknown_key", "unknown key '{key}'; the nearest is '{nearest}'", {"key": key, "nearest": nearest}
+                    "unknown_key",
+                    "unknown key '{key}'; the nearest is '{nearest}'",
+                    {"key": key, "nearest": cls._nearest(key)},
                 )
         return given
+
+    @classmethod
+    def _nearest(cls, key: str) -> str:
+        """A key that has lost its indentation is found one level down."""
+        for name, field in cls.model_fields.items():
+            if isinstance(field.default, Section) and key in type(field.default).model_fields:
+                return f"{name}.{key}"
+        return get_close_matches(str(key).lower(), cls.model_fields, n=1, cutoff=0)[0]
 
 
 def _beside_study(path: Path, info: ValidationInfo) -> Path:

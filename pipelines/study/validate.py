@@ -10,14 +10,12 @@ from rxvigil.pipelines.study.section import Section
 
 Model = TypeVar("Model", bound=Section)
 
-_MAPPING = "should be a group of `key: value` pairs"
 _LIST = "should be a list, such as [a, b]"
 _WHOLE = "should be a whole number, with no separators"
 _NUMBER = "should be a number, with a point for decimals"
 _DATE = "should be a date, written YYYY-MM-DD"
 _PLAIN_WORDS = {
-    "model_type": _MAPPING,
-    "dict_type": _MAPPING,
+    "dict_type": "should be a group of `name: value` pairs",
     "list_type": _LIST,
     "tuple_type": _LIST,
     "int_parsing": _WHOLE,
@@ -29,6 +27,7 @@ _PLAIN_WORDS = {
     "date_from_datetime_inexact": _DATE,
     "bool_parsing": "should be true or false",
     "string_type": "should be a single value",
+    "string_too_short": "may not be empty",
     "path_type": "should be a path",
 }
 

@@ -93,6 +93,10 @@ def test_an_output_folder_that_cannot_be_made_exits_2(toy):
     assert "Not a directory" in result.stderr
 
 
+def test_a_url_given_for_the_study_does_not_show_its_password():
+    assert "me:***@db" in invoke("run", "postgresql://me:hunter2@db/cdm").stderr
+
+
 def test_a_bug_is_not_dressed_up_as_the_users_fault(toy, monkeypatch):
     monkeypatch.setattr(toy_design, "count_words", lambda _: 1 / 0)
     with pytest.raises(ZeroDivisionError):
