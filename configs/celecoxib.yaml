@@ -65,4 +65,4 @@ aggregation:
     ccs1_atc4: {diagnoses: ccs1, drugs: atc4}
   trace: [530.11, 530.81, clopidogrel, warfarin]
 
-resample: {replicates: 100, shares: [0.5, 0.2], reference: 0.5}
+resample: {databases: [marketscan], periods: [before], replicates: 100, shares: [0.5, 0.2], reference: 0.5}

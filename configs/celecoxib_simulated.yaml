@@ -47,4 +47,4 @@ aggregation:
     ccs2_atc4: {diagnoses: ccs2, drugs: atc4}
   trace: [530.00, clopidogrel, warfarin]
 
-resample: {replicates: 100, shares: [0.5, 0.2], reference: 0.5}
+resample: {databases: [rich], periods: [before], replicates: 100, shares: [0.5, 0.2], reference: 0.5}

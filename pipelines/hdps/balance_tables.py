@@ -107,12 +107,12 @@ def overlap_table(populations: Mapping[Key, Population], analyses: Mapping[Key, 
                 yield block(keys, score_from=edges[:-1], score_to=edges[1:], **counts, _arms=least_cell(treated))
 
     rows = pa.concat_tables(blocks())
-    sums = [
+    splits = [
         [(first + int(place), name) for place in np.argsort(counts, kind="stable")]
         for name in ARM_COUNTS
         for first, counts in zip(range(0, len(rows), BINS), rows[name].to_numpy().reshape(-1, BINS), strict=True)
     ]
-    return Table("overlap", rows, ARM_COUNTS, blanked_by("_arms", ARM_COUNTS), sums)
+    return Table("overlap", rows, ARM_COUNTS, blanked_by("_arms", ARM_COUNTS), splits=splits)
 
 
 def adjustments_table(analyses: Mapping[Key, Analysis]) -> Table:

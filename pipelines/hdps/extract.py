@@ -132,10 +132,10 @@ def tables_of(found: Sequence[Extracted]) -> list[Table]:
     }
     arms = [{"database": each.database, **arm} for each in found for arm in each.arms]
     # Other tables give the total of the two arms.
-    sums = [[(row, name), (row + 1, name)] for row in range(0, len(arms), 2) for name in ("patients", "events")]
+    splits = [[(row, name), (row + 1, name)] for row in range(0, len(arms), 2) for name in ("patients", "events")]
     tables = [
         attrition(["database", "period"], ["patients"], flows),
-        Table("cohort", pa.Table.from_pylist(arms), counts=ARM_COUNTS, sums=sums),
+        Table("cohort", pa.Table.from_pylist(arms), counts=ARM_COUNTS, splits=splits),
         quality_table({each.database: [each.quality] for each in found}),
     ]
     if coverage := [{"database": each.database, **row} for each in found for row in each.coverage]:

@@ -20,6 +20,8 @@ DIMENSIONS: dict[Domain, tuple[str, str]] = {
     "procedure": ("inpatient_procedures", "outpatient_procedures"),
     "drug": ("drugs", "drugs"),
 }
+PATIENTS_AT_ONCE = 150_000
+"""Whole histories are read to find the baseline's part, so a large cohort is taken in batches."""
 Sets = dict[str, tuple[CodeSet, ...]]
 
 
@@ -86,8 +88,7 @@ def _attrition(cdm: Cdm, study: HdpsStudy, first: date, last: date) -> list[Step
 
 def describe_patients(cdm: Cdm, study: HdpsStudy) -> pa.Table:
     """The rows of patients.parquet."""
-    SQL.create(cdm.db, "patients")
-    cohort = cdm.db.table("patients").to_arrow_table()
+    cohort = SQL.rows(cdm.db, "patients")
 
     def found(name: str) -> tuple[Flags, Ints]:
         """Who has the set at baseline, and their first day with it in follow-up, or 0."""
@@ -115,15 +116,17 @@ def add_baseline_codes(cdm: Cdm, study: HdpsStudy) -> None:
     """Fill `baseline_codes`. The arms' own ingredients stay out, in whatever form, and so out of every group."""
     places = {name: place for place, name in enumerate(study.dimension_names)}
     arms = cdm.ingredients({"treatment": study.treatment or (), "comparator": study.comparator or ()})
-    for domain, (inpatient, outpatient) in DIMENSIONS.items():
-        if inpatient in places or outpatient in places:
-            cdm.coded_records("coded", domain, "cohort")
-            SQL.query(
-                cdm.db,
-                "add_baseline_codes",
-                inpatient=places.get(inpatient),
-                outpatient=places.get(outpatient),
-                baseline=study.baseline_days,
-                own_drugs=[drug for drugs in arms.values() for drug in drugs if domain == "drug"],
-            )
-            cdm.db.execute("DROP TABLE coded")
+    own_drugs = [drug for drugs in arms.values() for drug in drugs]
+    for first in range(0, len(cdm.db.table("cohort")), PATIENTS_AT_ONCE):
+        SQL.create(cdm.db, "batch", first=first, size=PATIENTS_AT_ONCE)
+        for domain, (inpatient, outpatient) in DIMENSIONS.items():
+            if inpatient in places or outpatient in places:
+                cdm.coded_records("coded", domain, "batch")
+                SQL.query(
+                    cdm.db,
+                    "add_baseline_codes",
+                    inpatient=places.get(inpatient),
+                    outpatient=places.get(outpatient),
+                    baseline=study.baseline_days,
+                    own_drugs=own_drugs if domain == "drug" else [],
+                )

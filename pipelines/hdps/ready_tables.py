@@ -34,8 +34,7 @@ def read_patients(db: DuckDBPyConnection, table: PatientTable, quality: Quality)
         SELECT (row_number() OVER (ORDER BY try_cast(person_id AS BIGINT), person_id) - 1)::INTEGER AS patient, *
         FROM (SELECT *, cell_0 AS given_id, {_id("cell_0")} AS person_id FROM (SELECT DISTINCT {cells} FROM given))
         WHERE concat(*COLUMNS('cell_')) != ''""")
-    SQL.create(db, "patients")
-    rows = db.table("patients").to_arrow_table()
+    rows = SQL.rows(db, "patients")
     if not len(rows):
         raise DataError(f"{table.path} has no patients.")
     if rows["person_id"].null_count:

@@ -33,7 +33,11 @@ class Condition(NamedTuple):
 def resample(study: HdpsStudy, settings: Resampling, workspace: Workspace) -> None:
     study = study.model_copy(update={"adjustments": (settings.adjustment,)})
     populations = load_populations(study, workspace.folder_of("extract"))
-    cohorts = dict.fromkeys(key[:2] for key, each in populations.items() if each.cohort.has_both_arms)
+    cohorts = dict.fromkeys(
+        key[:2]
+        for key in populations
+        if key.database in (settings.databases or [key.database]) and key.period in (settings.periods or [key.period])
+    )
     draws: list[tuple[Scheme | None, float]] = [(None, 1.0), *product(settings.schemes, settings.shares)]
     conditions = [Condition(*cohort, *draw) for cohort in cohorts for draw in draws]
     tasks = [(each, number) for each in conditions for number in range(settings.replicates if each.scheme else 1)]
@@ -63,7 +67,7 @@ def replicate(study: HdpsStudy, populations: Mapping[Key, Population], task: tup
     log_ratios = np.full((len(study.scenarios), len(methods)), np.nan)
     for row, scenario in zip(log_ratios, study.scenarios, strict=True):
         cohort = populations[Key(database, period, scenario)].cohort
-        if scheme:
+        if scheme and cohort.has_both_arms:
             rng = np.random.default_rng([study.seed, get_args(Scheme).index(scheme), round(share * 1e9), number])
             cohort = resampling.resample(cohort, scheme, share, rng)
         tallies = [compare(study, cohort)] if cohort.has_both_arms else []

@@ -159,6 +159,10 @@ class Resampling(Section):
         "exposure",
     )
     adjustment: Adjustment = "deciles"
+    databases: Several[Name] = ()
+    """The databases to resample; by default all."""
+    periods: Several[Name] = ()
+    """The periods to resample; by default all."""
     reference: float | None = Field(None, gt=0)
     """The risk ratio to measure distance from; by default the whole cohort's, with no aggregation."""
 
@@ -246,6 +250,13 @@ class HdpsStudy(Study):
                 )
             if self.tables and any(str(grouping).startswith("atc") for grouping in scenario.groupings):
                 raise ValueError("aggregation: ATC levels need a CDM's vocabulary; with `tables`, give {map: FILE}")
+        return self
+
+    @model_validator(mode="after")
+    def _resampled_cohorts_exist(self) -> Self:
+        for key, known in (("databases", self.cdm or ["main"]), ("periods", self.periods or ["main"])):
+            if unknown := [name for name in getattr(self.resample, key, ()) if name not in known]:
+                raise ValueError(f"resample: '{unknown[0]}' is not among the study's {key}: {', '.join(known)}")
         return self
 
 

@@ -66,11 +66,11 @@ def _estimates(results: Results) -> Panel:
         "Treatment against comparator, with 95% intervals",
         header,
         [list(cells(row)) for row in rows],
-        list(_remarks(results)),
+        list(remarks(results)),
     )
 
 
-def _remarks(results: Results) -> Iterator[str]:
+def remarks(results: Results) -> Iterator[str]:
     if many_leave(results):
         yield f"Over {MANY_LEAVE:.0%} left before the end of follow-up, so go by the Kaplan–Meier ratio."
     selected = [row for row in results["covariates"].to_pylist() if row["selected"]]

@@ -59,12 +59,15 @@ FROM cohort ORDER BY patient;
 SELECT patient, at_baseline, coalesce(event_day, 0) AS event_day
 FROM findings JOIN cohort USING (person_id) WHERE name = $name;
 
+-- step: batch
+SELECT patient, person_id, index_date FROM cohort WHERE patient >= $first AND patient < $first + $size;
+
 -- step: add_baseline_codes
 INSERT INTO baseline_codes
 WITH placed AS (
     SELECT patient, if(setting = 'inpatient', $inpatient, $outpatient) AS dimension, code, concept_id,
         index_date - date AS occasion
-    FROM coded JOIN cohort USING (person_id)
+    FROM coded JOIN batch USING (person_id)
 )
 SELECT patient, dimension, code, concept_id, occasion FROM placed
 WHERE occasion BETWEEN 1 AND $baseline AND dimension IS NOT NULL AND concept_id NOT IN $own_drugs::BIGINT[];
