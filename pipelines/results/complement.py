@@ -94,9 +94,5 @@ class _TwinSearch:
 
 
 def _signs(cells: Sequence[Cell], values: Mapping[Cell, int]) -> Signs:
-    """Either one cell is the total of the others, or all add up to a total that is known from elsewhere."""
-    signs = dict.fromkeys(cells, 1)
-    largest = max(cells, key=values.__getitem__)
-    if 2 * values[largest] == sum(values[cell] for cell in cells):
-        signs[largest] = -1
-    return signs
+    """The total is the largest. In a tie the other cells are 0, and those never move."""
+    return dict.fromkeys(cells, 1) | {max(cells, key=values.__getitem__): -1}

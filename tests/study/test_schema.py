@@ -40,6 +40,7 @@ def test_the_packaged_studies_fit(schema, path):
         (SCCS, "seed: ${SEED}\nprior: {variance: 1e-3}\nmodels: separate", True),
         (SCCS, "drugs: {concepts: [1]}\nage: {groups_days: 400}\nseason: spline\nsignals: false", True),
         (SCCS, "study_periods: [2004-01-01, 2005-01-01]\ncontrasts: [1310149, dabigatran]", True),
+        (SCCS, "age: none", True),
         (HDPS, "strategies: automated\nperiods: {before: [2003-07-01, 2004-09-30]}", True),
         (HDPS, "aggregation: {diagnoses: icd3, drugs: atc4}\ncohort: {age: [18, 65]}", True),
         (SCCS, "sead: 1", False),
