@@ -49,7 +49,7 @@ class Cdm:
         observation.persons(self.reader, into, people)
 
     def population_size(self) -> int:
-        """The persons who have an observation period."""
+        """The rows of the person table."""
         return observation.population_size(self.reader)
 
     def hospital_stays(self, into: str, people: str | None = None) -> None:

@@ -62,9 +62,8 @@ def persons(reader: Reader, into: str, people: str | None) -> None:
 
 
 def population_size(reader: Reader) -> int:
-    _require_rows(reader, "person", "observation_period")
+    _require_rows(reader, "person")
     reader.tables.view("cdm_person", "person", ["person_id"])
-    reader.tables.view("cdm_stored", "observation_period", ["person_id"])
     return int(SQL.query(reader.db, "population_size").fetchall()[0][0])
 
 

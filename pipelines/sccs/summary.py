@@ -127,7 +127,10 @@ def _signals(threshold: float, rate: float, table: pa.Table) -> Iterator[Panel]:
         [row["label"], _place(row), f"{row['probability']:.2f}", _interval(row), _interval(row, "wide_"), _flags(row)]
         for row in _head(signals, LEADING)
     ]
-    found = f"{len(signals):,} of {len(table):,} pairs are signals at an expected false discovery rate of {rate:.0%}, assuming no bias."
+    found = (
+        f"{len(signals):,} of {len(table):,} pairs are signals,"
+        f" at an expected false discovery rate of {100 * rate:g}% if there is no bias."
+    )
     header = ["Drug", "Outcome", f"P(>{threshold:g})", "Ratio", "Wide", "Flags"]
     yield Panel("Signals", header, cells, [found, *_more(signals, "signals", LEADING)])
 

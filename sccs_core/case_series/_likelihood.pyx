@@ -18,6 +18,7 @@ cdef extern from "lanes.h" nogil:
 cdef extern from *:
     """
     DISPATCHED static void slopes_in_lanes(void *, void *, void *, void *, void *, double *);
+    DISPATCHED static void add_pairs(Py_ssize_t, int *, double *, double *, double *, double, double *, Py_ssize_t);
     """
 
 ctypedef fused number:
@@ -104,16 +105,13 @@ cdef class Passes:
                 slopes_in_lanes(<void*>self, factors, weight, running, sums, &loss[0])
         return np.asarray(loss), arrays[3][:, 0], arrays[3][:, 1]
 
-    def add_information(self, beta, const float[::1] weights, int low, int high, double[:, :] into):
-        """Add the Hessian of columns `low` to `high` - 1 to the lower triangle of `into`.
-
-        Two windows' covariance in a stratum is the share that they overlap, less the product of their shares.
-        """
+    def add_information(self, beta, const float[::1] weights, int low, int high, double[:, ::1] into):
+        """Add the Hessian of columns `low` to `high` - 1 to the lower triangle of `into`."""
         cdef double[::1] factors = self.factors(beta, np.float64), running = np.empty(self.longest)
-        cdef double[::1] left = np.empty(self.longest), right = np.empty(self.longest), share = np.empty(self.longest)
+        cdef double[:, ::1] edges = np.empty((3, self.longest))
         cdef int[::1] slot = np.empty(self.longest, np.int32)
-        cdef Py_ssize_t s, r, i, j, kept
-        cdef double weight, scale, overlap
+        cdef Py_ssize_t s, r, kept
+        cdef double weight, scale
         with nogil:
             for s in range(self.days.shape[0]):
                 weight = weights[s] * self.stratum_events[s]
@@ -121,15 +119,11 @@ cdef class Passes:
                     continue
                 scale, kept = 1 / accumulate(self, s, &factors[0], &running[0]), 0
                 for r in range(self.run_bounds[s], self.run_bounds[s + 1]):
-                    if low <= self.column[r] < high:
-                        left[kept], right[kept] = scale * running[self.opens[r]], scale * running[self.closes[r]]
-                        share[kept], slot[kept] = right[kept] - left[kept], self.column[r] - low
-                        kept += 1
-                for i in range(kept):
-                    into[slot[i], slot[i]] += weight * share[i] * (1 - share[i])
-                    for j in range(i):
-                        overlap = max(min(right[i], right[j]) - max(left[i], left[j]), 0.0)
-                        into[slot[i], slot[j]] += (1 + (slot[i] == slot[j])) * weight * (overlap - share[i] * share[j])
+                    edges[0, kept], edges[1, kept] = scale * running[self.opens[r]], scale * running[self.closes[r]]
+                    slot[kept] = self.column[r] - low
+                    kept += (low <= self.column[r]) & (self.column[r] < high)
+                if kept:
+                    add_pairs(kept, &slot[0], &edges[0, 0], &edges[1, 0], &edges[2, 0], weight, &into[0, 0], into.shape[1])
 
     def covariances(self, beta, const float[::1] weights, const double[:, ::1] basis):
         """The Hessian between every column and real-valued ones, which are the last columns times `basis`."""
@@ -224,6 +218,27 @@ cdef inline void add_slopes(
             row = sums + 2 * column[r]
             row[0] = row[0] + (expected - weight * events[r])
             row[1] = row[1] + expected * (one - so_far - earlier)
+
+
+cdef void add_pairs "add_pairs" (
+    Py_ssize_t runs, int* slot, double* left, double* right, double* pair, double weight, double* into, Py_ssize_t width
+) noexcept nogil:
+    """Two windows' covariance is the share of the stratum in which they overlap, less the product of their shares."""
+    cdef Py_ssize_t i, j, first_of_column = 0
+    cdef double opens, closes, own
+    cdef double* row
+    for i in range(runs):
+        opens, closes, row = left[i], right[i], into + width * slot[i]
+        own = (closes - opens) * (1 - (closes - opens))
+        for j in range(i):
+            pair[j] = max(min(closes, right[j]) - max(opens, left[j]), 0.0) - (closes - opens) * (right[j] - left[j])
+        if slot[i] != slot[first_of_column]:
+            first_of_column = i
+        for j in range(first_of_column):
+            row[slot[j]] += weight * pair[j]
+        for j in range(first_of_column, i):
+            own += 2 * pair[j]
+        row[slot[i]] += weight * own
 
 
 cdef void slopes_in_lanes "slopes_in_lanes" (

@@ -6,6 +6,7 @@ matrix whatever the data. They only steer the steps; the exact gradient decides 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -38,9 +39,31 @@ class Curvature:
             np.concatenate([part.correlation for part in parts]),
         )
 
+    @cached_property
+    def _row(self) -> Ints:
+        return np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
+
+    def variances(self, diagonal: Floats, prior_precision: Floats) -> Floats:
+        """Posterior variances, given each term's information, as if the clusters were uncorrelated."""
+        sizes, root, row = np.diff(self.bounds) + 1, np.sqrt(diagonal), self._row
+        place = np.bincount(row[self.neighbour < row], minlength=len(sizes))
+        leader = np.arange(len(sizes))
+        np.minimum.at(leader, row, self.neighbour)
+        covariance, found = self.correlation * root[row] * root[self.neighbour], np.empty(len(sizes))
+        for size in np.unique(sizes):
+            terms, pairs = np.flatnonzero(sizes == size), np.flatnonzero(sizes[row] == size)
+            leaders = terms[place[terms] == 0]
+            matrix = np.searchsorted(leaders, leader)
+            matrices = np.zeros((len(leaders), size, size))
+            matrices[matrix[row[pairs]], place[row[pairs]], place[self.neighbour[pairs]]] = covariance[pairs]
+            own = matrix[terms], place[terms], place[terms]
+            matrices[own] = diagonal[terms] + prior_precision[terms]
+            found[terms] = np.linalg.inv(matrices)[own]
+        return found
+
     def crowding(self, block: Ints) -> Floats:
         """By how much to raise each diagonal entry, so that correlated terms can step at once in one block."""
-        row = np.repeat(np.arange(len(block)), np.diff(self.bounds))
+        row = self._row
         together = block[row] == block[self.neighbour]
         return 1.0 + np.bincount(row[together], np.abs(self.correlation[together]), len(block))
 

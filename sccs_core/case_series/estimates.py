@@ -57,20 +57,23 @@ class Fit:
         return _normal_estimates(value, value, variance, status)
 
 
-def fit(likelihood: Likelihood, prior: Prior, profiled: Ints) -> Fit:
-    """Shrunk terms get posterior intervals, and the `profiled` flat ones profile-likelihood intervals."""
+def fit(likelihood: Likelihood, prior: Prior, profiled: Ints, tuned: bool = False) -> Fit:
+    """Shrunk terms get posterior intervals, and the `profiled` flat ones profile-likelihood intervals.
+
+    `tuned` says that cross-validation chose the prior's variance.
+    """
     mode = find_mode(likelihood, prior)
     normal, posterior, centre, variance = prior, mode.posterior, mode.beta, mode.variance
     if prior.rate.any():
         normal = Prior.normal(prior.tree, Variances(2 / prior.rate.max() ** 2))
         posterior = Posterior(likelihood, normal.flatter(), mode.beta)
-        gradient = Loss(likelihood, likelihood.everyone()).penalised(normal.flatter(), mode.beta[:, None])[1][:, 0]
+        gradient = Loss(likelihood, likelihood.everyone()).objective(normal.flatter(), mode.beta)[1]
         centre, variance = mode.beta - posterior.times(gradient), posterior.variances()
     shrunk = prior.tree.shrunk[prior.tree.node]
     status = np.where(shrunk, _shrinkage(variance / normal.variance), OK)
     value, _, lower, upper, status = _normal_estimates(mode.beta, centre, variance, status)
     if prior.rate.any():
-        low, high = laplace_interval(centre[shrunk], variance[shrunk], 2 / prior.rate.max() ** 2)
+        low, high = laplace_interval(centre[shrunk], variance[shrunk], 2 / prior.rate.max() ** 2, tuned)
         lower[shrunk], upper[shrunk] = np.minimum(low, value[shrunk]), np.maximum(high, value[shrunk])
 
     profiler = Profiler(likelihood, prior, mode.beta)

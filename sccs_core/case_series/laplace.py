@@ -8,12 +8,26 @@ import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
 
 from rxvigil.sccs_core.arrays import Floats
+from rxvigil.sccs_core.evidence.scalar_search import peak
 
 
-def laplace_interval(mean: Floats, variance: Floats, prior_variance: float) -> tuple[Floats, Floats]:
-    """The central 95%, from a term's posterior mean and variance under that normal prior."""
-    precision = np.maximum(1 / variance - 1 / prior_variance, 1e-6 / prior_variance)
-    pull, rate = mean / variance, np.sqrt(2 / prior_variance)
+def laplace_interval(
+    mean: Floats, variance: Floats, prior_variance: float, tuned: bool = False
+) -> tuple[Floats, Floats]:
+    """The central 95%, from the terms' posterior means and variances under that normal prior.
+
+    A variance `tuned` for the mode's predictions is several times the true one, to make up for the mode's zeros, and
+    would give intervals that cover too often. It gives way to the likeliest variance, down to a tenth of itself.
+    """
+    precision, pull = np.maximum(1 / variance - 1 / prior_variance, 1e-6 / prior_variance), mean / variance
+    if tuned:
+
+        def evidence(log_shares: Floats) -> Floats:
+            spread = prior_variance * np.exp(log_shares)[:, None]
+            return np.asarray((pull**2 / (precision + 1 / spread) - np.log1p(precision * spread)).sum(axis=1))
+
+        prior_variance *= np.exp(peak(evidence, np.log(0.1), 0))
+    rate = np.sqrt(2 / prior_variance)
     return _lower_bound(precision, pull, rate), -_lower_bound(precision, -pull, rate)
 
 

@@ -12,6 +12,8 @@ from rxvigil.sccs_core.case_series.curvature import Curvature, correlated_cluste
 from rxvigil.sccs_core.case_series.prior import Prior
 from rxvigil.sccs_core.case_series.timeline import Timeline
 
+WIDEST_CURVE = 5.0
+
 
 class Series:
     """One outcome. Its coefficients are those of its indicator columns, then those of its real-valued ones.
@@ -27,26 +29,30 @@ class Series:
         self.basis = np.empty((0, 0)) if basis is None else basis
         self.indicators = timeline.columns - len(self.basis)
         self.families = list(zip((0, *families), (*families, self.indicators), strict=True))
-        self.mixing = self._whitening() if self.basis.size else np.empty((0, 0))
-        """Takes the real-valued coefficients to those of the basis that was given."""
         # A level that nobody is seen at could take any value, and overflow.
-        self.basis = self.basis @ self.mixing * (timeline.exposed_cases[self.indicators :, None] > 0)
-        self.size = self.indicators + self.basis.shape[1]
+        self.basis = self.basis * (timeline.exposed_cases[self.indicators :, None] > 0)
+        self.mixing, self.real_valued_information = self._whitening()
+        self.basis = self.basis @ self.mixing
+        self.size: int = self.indicators + self.basis.shape[1]
 
-    def _whitening(self) -> Floats:
-        """Mix the basis into uncorrelated columns, less those that no person's own time can reveal."""
+    def _whitening(self) -> tuple[Floats, Floats]:
+        """Mix the basis into uncorrelated columns, and give their information.
+
+        Each is scaled to vary by 1 within the time of a typical case, or less if it would then vary by more than
+        WIDEST_CURVE over all the levels. Those that never vary within anyone's time are dropped.
+        """
         _, sizes, directions = np.linalg.svd(self.basis, full_matrices=False)
-        distinct = sizes > 1e-9 * sizes[0]
-        mixing = directions[distinct].T / sizes[distinct]
+        distinct = sizes > 1e-9 * sizes.max(initial=0)
+        mixing = directions[distinct].T / sizes[distinct] * np.sqrt(len(self.basis))
         if not mixing.size:
-            return np.empty((len(mixing), 0))
+            return mixing, np.empty(0)
         basis = np.ascontiguousarray(self.basis @ mixing)
         covariances = self.passes.covariances(np.zeros(self.timeline.columns), self.everyone, basis)
-        values, vectors = np.linalg.eigh(basis.T @ covariances[self.indicators :])
-        informative = values > 1e-9 * max(values[-1], 1e-3)
-        # Unit information for each event keeps the coefficients on the scale of log ratios.
-        scale = np.sqrt(self.timeline.stratum_events.sum() / values[informative])
-        return np.asarray(mixing @ (vectors[:, informative] * scale))
+        information, vectors = np.linalg.eigh(basis.T @ covariances[self.indicators :])
+        within = information / self.timeline.stratum_events.sum()
+        kept = within > 1e-12
+        scale = 1 / np.sqrt(within[kept] + WIDEST_CURVE**-2)
+        return mixing @ (vectors[:, kept] * scale), information[kept] * scale**2
 
     @cached_property
     def everyone(self) -> Floats:
@@ -72,17 +78,13 @@ class Series:
             matrix[self.indicators :] = np.tril(rows, self.indicators)
         return matrix
 
-    def family_information(self, beta: Floats, family: int) -> Floats:
-        """The lower triangle of one family's block of the Hessian."""
-        low, high = self.families[family]
-        matrix = np.zeros((high - low, high - low))
-        self.passes.add_information(self.on_columns(beta), self.everyone, low, high, matrix)
-        return matrix
-
     @cached_property
     def curvature(self) -> Curvature:
-        null = np.zeros(self.size)
-        parts = [correlated_clusters(self.family_information(null, family)) for family in range(len(self.families))]
+        parts = []
+        for low, high in self.families:
+            information = np.zeros((high - low, high - low))
+            self.passes.add_information(np.zeros(self.timeline.columns), self.everyone, low, high, information)
+            parts.append(correlated_clusters(information))
         return Curvature.joined([*parts, Curvature.diagonal(self.size - self.indicators)])
 
 
@@ -132,10 +134,11 @@ class Loss:
             value += denominators
             gradient[own] = one.on_coefficients(slope)
             diagonal[own][: one.indicators] = variance[: one.indicators]
-            diagonal[own][one.indicators :] = one.timeline.stratum_events.sum()
+            diagonal[own][one.indicators :] = one.real_valued_information[:, None]
         return value, gradient, np.maximum(diagonal, 0, out=diagonal)
 
-    def penalised(self, prior: Prior, beta: Floats) -> tuple[Floats, Floats]:
-        """The negative log posterior, and the gradient of all of it but a Laplace penalty."""
-        value, gradient, _ = self(beta)
-        return value + prior.penalty(beta), gradient + prior.gradient(beta)
+    def objective(self, prior: Prior, beta: Floats) -> tuple[float, Floats]:
+        """Of a lane alone: the negative log posterior, and the gradient of all of it but a Laplace penalty."""
+        column = np.ascontiguousarray(beta[:, None])
+        value, gradient, _ = self(column)
+        return float(value[0] + prior.penalty(column)[0]), (gradient + prior.gradient(column))[:, 0]

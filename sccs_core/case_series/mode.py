@@ -56,12 +56,7 @@ def find_modes(loss: Loss, prior: Prior, start: Floats, pinned: Flags | None = N
 
 def _verified(loss: Loss, prior: Prior, beta: Floats, tolerance: float, pinned: Flags | None = None) -> Mode:
     """Measure the distance to the mode by the exact Newton step, and take such steps while it is too far."""
-
-    def objective(point: Floats) -> tuple[float, Floats]:
-        value, gradient = loss.penalised(prior, point[:, None])
-        return value[0], gradient[:, 0]
-
-    value, gradient = objective(beta)
+    value, gradient = loss.objective(prior, beta)
     kinked = prior.rates > 0
     for _ in range(MOST_STEPS):
         # A Laplace penalty is smooth while no coefficient changes sign, and holds at zero those that it outweighs.
@@ -80,7 +75,7 @@ def _verified(loss: Loss, prior: Prior, beta: Floats, tolerance: float, pinned: 
         for halvings in range(40):
             trial = beta + step / 2**halvings
             trial[kinked & (trial * sign < 0)] = 0
-            trial_value, trial_gradient = objective(trial)
+            trial_value, trial_gradient = loss.objective(prior, trial)
             if trial_value <= value + 1e-12 * (1 + loss.likelihood.events):
                 break
         beta, value, gradient = trial, trial_value, trial_gradient

@@ -15,7 +15,7 @@ FLAT = 1e5
 """Wide enough to move no estimate by 1e-4, yet it halts an infinite one before single precision runs out."""
 
 SMOOTH = 1.0
-"""For a spline's coefficients it weighs as much as one event, which keeps a rare outcome's curves finite."""
+"""For a spline's coefficients it weighs as much as an event or a few, which keeps a rare outcome's curves finite."""
 
 NO_CLASS = -1
 

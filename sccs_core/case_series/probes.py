@@ -1,7 +1,7 @@
 """A fit with two probe terms for every drug, which triples the columns.
 
-The probes cover a few days each, so they are nearly uncorrelated with the terms of other families, and each family's
-variances are taken from its own block of the Hessian.
+The full Hessian would cost 27 times the study's own, so a drug's probes take their variances from the clusters of
+correlated terms alone, which leaves their intervals within a few percent of the full ones.
 """
 
 from dataclasses import dataclass
@@ -10,15 +10,11 @@ import numpy as np
 
 from rxvigil.sccs_core.arrays import Z95, Flags, Floats, Ints
 from rxvigil.sccs_core.case_series.likelihood import Likelihood, Loss, Series
-from rxvigil.sccs_core.case_series.mode import LANE_TOLERANCE, UNDETERMINED
-from rxvigil.sccs_core.case_series.posterior import Inverse
+from rxvigil.sccs_core.case_series.mode import LANE_TOLERANCE
 from rxvigil.sccs_core.case_series.prior import Prior, Tree, Variances
 from rxvigil.sccs_core.case_series.profile import Profiler
-from rxvigil.sccs_core.case_series.solver import solve
+from rxvigil.sccs_core.case_series.solver import RUN_OFF, solve
 from rxvigil.sccs_core.case_series.time_effects import month_of
-
-NEARLY_NORMAL = 0.005
-"""Below this variance, some 200 events, a normal interval is the profile's to within about 0.5%."""
 
 
 @dataclass(frozen=True)
@@ -43,18 +39,13 @@ def fit_probes(series: Series, shrunk: Flags, profiled: Ints) -> Probed:
     """The `shrunk` columns have the wide prior. The `profiled` ones are flat, and may have few events or none."""
     likelihood = Likelihood([series])
     prior = Prior.normal(Tree(np.arange(series.size), shrunk, likelihood.real_valued), Variances())
-    solution = solve(Loss(likelihood, likelihood.everyone()), prior, np.zeros((series.size, 1)), LANE_TOLERANCE)
-    beta = solution.beta[:, 0]
-    variance = np.concatenate(
-        [
-            Inverse(series.family_information(beta, family), 1 / prior.variance[low:high]).diagonal()
-            for family, (low, high) in enumerate(series.families)
-        ]
-    )
-    lower, upper = (beta[: len(variance)] + side * Z95 * np.sqrt(variance) for side in (-1, 1))
-    skewed = profiled[variance[profiled] > NEARLY_NORMAL]
-    start = np.where(variance[skewed] > UNDETERMINED / 100, np.inf, variance[skewed])
-    lower[skewed], upper[skewed], settled = Profiler(likelihood, prior, beta).intervals(skewed, start)
+    loss = Loss(likelihood, likelihood.everyone())
+    solution = solve(loss, prior, np.zeros((series.size, 1)), LANE_TOLERANCE)
+    beta, indicators = solution.beta[:, 0], slice(series.indicators)
+    variance = likelihood.curvature.variances(loss(solution.beta)[2][:, 0], 1 / prior.variance)[indicators]
+    lower, upper = (beta[indicators] + side * Z95 * np.sqrt(variance) for side in (-1, 1))
+    start = np.where(variance[profiled] > 1 / RUN_OFF, np.inf, variance[profiled])
+    lower[profiled], upper[profiled], settled = Profiler(likelihood, prior, beta).intervals(profiled, start)
     return Probed(beta, variance, lower, upper, bool(solution.converged.all() and settled.all()))
 
 

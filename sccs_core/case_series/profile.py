@@ -28,8 +28,16 @@ class Profiler:
         return Loss(self.likelihood, self.likelihood.everyone(LANES))
 
     @cached_property
-    def _peak(self) -> Floats:
-        return Loss(self.likelihood, self.likelihood.everyone()).penalised(self.prior.flatter(), self.mode[:, None])[0]
+    def _exact(self) -> Loss:
+        """For the heights, since single precision would blur those of a large study."""
+        return Loss(self.likelihood, self.likelihood.everyone())
+
+    @cached_property
+    def _peak(self) -> float:
+        return self._height(self.mode)[0]
+
+    def _height(self, beta: Floats) -> tuple[float, Floats]:
+        return self._exact.objective(self.prior.flatter(), beta)
 
     def intervals(self, columns: Ints, variance: Floats) -> tuple[Floats, Floats, Flags]:
         """Lower and upper bounds, infinite where the data set none; and convergence. `variance` only gives a start."""
@@ -69,5 +77,10 @@ class Profiler:
         pinned[column, used] = True
         start[column, used] = value
         solution = find_modes(self._loss, self.prior, start, pinned)
-        objective, gradient = self._loss.penalised(self.prior.flatter(), solution.beta)
-        return (objective - self._peak)[used], gradient[column, used], solution.beta, solution.converged[used]
+        heights, gradients = zip(*map(self._height, solution.beta.T[used]), strict=True)
+        return (
+            np.array(heights) - self._peak,
+            np.array(gradients)[used, column],
+            solution.beta,
+            solution.converged[used],
+        )

@@ -11,11 +11,9 @@ from rxvigil.sccs_core.case_series._likelihood import LANES
 from rxvigil.sccs_core.case_series.likelihood import Likelihood, Loss
 from rxvigil.sccs_core.case_series.mode import find_modes, in_lanes
 from rxvigil.sccs_core.case_series.prior import Prior
-from rxvigil.sccs_core.case_series.solver import spent
+from rxvigil.sccs_core.case_series.solver import RUN_OFF, spent
 
 _FOLDS, _REPLICATES = 0, 1
-RUN_OFF = 5e-3
-"""The information below which a flat term has no finite estimate; a single event gives a hundred times as much."""
 
 
 def batches(count: int) -> list[range]:

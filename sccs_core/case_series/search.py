@@ -80,13 +80,15 @@ def shape(scores: Mapping[Point, float], axis: int, low: float, high: float) -> 
     best = max(scores, key=scores.__getitem__)
     if min(best[axis] - low, high - best[axis]) < 1e-3:
         return "at_bound"
-    others = [index for index in range(len(best)) if index != axis]
+    lines: dict[Point, dict[float, float]] = {}
+    for point, score in scores.items():
+        lines.setdefault(point[:axis] + point[axis + 1 :], {})[point[axis]] = score
+    line = max(lines.values(), key=lambda line: (len(line) > 2, max(line.values())))
+    peak = max(line, key=line.__getitem__)
     for side in (-1, 1):
         # How far the score would fall within a factor of ten, were the curve a parabola through each point tried.
         falls = [
-            (scores[best] - score) / min(abs(point[axis] - best[axis]), 1) ** 2
-            for point, score in scores.items()
-            if side * (point[axis] - best[axis]) > 0.1 and all(abs(point[k] - best[k]) < 0.15 for k in others)
+            (line[peak] - score) / min(abs(x - peak), 1) ** 2 for x, score in line.items() if side * (x - peak) > 0.1
         ]
         if max(falls, default=0) < FLAT_SPREAD:
             return "flat"

@@ -120,3 +120,12 @@ def test_percentiles_count_infinite_draws_and_skip_missing_ones():
     draws = np.tile(np.arange(200.0), (4, 1))
     draws[1, -10:], draws[2, 100:], draws[3] = np.inf, np.nan, np.nan
     np.testing.assert_array_equal(percentile_interval(draws), [[4, 4, 2, np.nan], [195, np.inf, 97, np.nan]])
+
+
+def test_laplace_intervals_cover_when_the_tuned_variance_is_far_too_large():
+    generator = np.random.default_rng(0)
+    truth, information = generator.laplace(0, np.sqrt(0.05 / 2), 4000), generator.lognormal(1, 1.5, 4000)
+    variance = 1 / (information + 1 / 0.4)
+    mean = variance * information * generator.normal(truth, information**-0.5)
+    lower, upper = laplace_interval(mean, variance, 0.4, tuned=True)
+    assert 0.93 < np.mean((lower < truth) & (truth < upper)) < 0.97

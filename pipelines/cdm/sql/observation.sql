@@ -77,7 +77,7 @@ DELETE FROM cdm_to_observe AS record WHERE NOT EXISTS (
 );
 
 -- step: population_size
-SELECT count(DISTINCT person_id) FROM cdm_stored SEMI JOIN cdm_person USING (person_id);
+SELECT count(person_id) FROM cdm_person;
 
 -- step: cdm_stays
 WITH visits AS (SELECT *, 0 AS strand FROM cdm_rows)

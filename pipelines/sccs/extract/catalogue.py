@@ -1,7 +1,7 @@
 """What an extract holds, and where."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -38,7 +38,7 @@ class Catalogue:
         return [*self.exposures, *self.drug_names]
 
     def write(self, folder: Path) -> None:
-        (folder / "catalogue.json").write_text(json.dumps(asdict(self), indent=1), encoding="utf-8")
+        (folder / "catalogue.json").write_text(json.dumps(vars(self)), encoding="utf-8")
 
     @staticmethod
     def read(folder: Path) -> "Catalogue":
@@ -71,7 +71,7 @@ def exposure_folder(number: int) -> str:
 
 
 def write_rows(rows: pa.Table, path: Path) -> None:
-    """The same rows give the same bytes, however the query was split among threads, so that later stages stay current."""
+    """The same rows give the same bytes, however threads split the query, so that later stages stay current."""
     path.parent.mkdir(parents=True, exist_ok=True)
     texts = [field.name for field in rows.schema if pa.types.is_string(field.type)]
     numbers = {

@@ -21,8 +21,8 @@ def classify(source: str | Path, names: Mapping[int, str], cdm: Cdm, note: Calla
     chosen = dict(sorted(pairs, key=lambda pair: (sizes[pair[1]], pair[1]), reverse=True))
     in_several = sum(count > 1 for count in Counter(drug for drug, _ in pairs).values())
     note(
-        f"Drug classes: {len(chosen)} of {len(names)} drugs have one;"
-        f" {in_several} had several, and each of those is in its smallest."
+        f"Drug classes: {len(chosen)} of {len(names)} drugs have one"
+        + (f"; the {in_several} with several are each in their smallest." if in_several else ".")
     )
     return chosen
 

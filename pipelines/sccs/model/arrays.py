@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -76,13 +77,15 @@ def periods_of(extract: Extract, database: str) -> Periods:
     outcome, period, day = events["outcome"].combine_chunks(), _numbers(events["period"]), _numbers(events["date"])
     codes = outcome.indices.to_numpy()
     opens = np.flatnonzero(np.diff(codes, prepend=-1, append=-1))
+    # Dates of birth are there for everyone or, in a study that needs no ages, not to be used.
     born = periods["start_date" if periods["birth_date"].null_count else "birth_date"]
     return Periods(
-        *map(_numbers, (periods["person"], periods["start_date"], periods["end_date"], born)),
+        person=_numbers(periods["person"]),
+        start=_numbers(periods["start_date"]),
+        end=_numbers(periods["end_date"]),
+        birth=_numbers(born),
         administrative_end=periods["administrative_end"].to_numpy(),
-        events={
-            outcome[low].as_py(): (period[low:high], day[low:high]) for low, high in zip(opens, opens[1:], strict=False)
-        },
+        events={outcome[low].as_py(): (period[low:high], day[low:high]) for low, high in pairwise(opens)},
     )
 
 
@@ -107,7 +110,7 @@ def drug_windows(extract: Extract, database: str, kind: WindowKind) -> Spans:
 def _spans(extract: Extract, database: str, paths: Sequence[Path], terms: Ints | None) -> Spans:
     """Number each span's term by its place in `terms`. A drug with a probe window but no day at risk has none."""
     counts = np.zeros(len(periods_of(extract, database).person), np.int64)
-    parts = [(np.empty(0, np.int32),) * 3]
+    parts: list[tuple[Ints, ...]] = [(np.empty(0, np.int32),) * 3]
     for path in paths:
         rows = pq.ParquetFile(path).read(use_threads=False)
         term = np.full(len(rows), LEFT_OUT, np.int32) if terms is None else _places(_numbers(rows["term"]), terms)

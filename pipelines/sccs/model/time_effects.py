@@ -107,7 +107,7 @@ def spline_effects(settings: TimeSettings, part: Part) -> Iterator[Monthly]:
     if settings.season == "spline":
         year = np.arange(12)
         bases.append(time_effects.season_basis(levels))
-        labels = [calendar.month_name[month + 1] for month in year]
+        labels = list(calendar.month_name)[1:]
         curves.append(Curve("season", part.database, year + 1.0, labels, time_effects.season_basis(year), 0))
     if settings.calendar == "spline":
         # Within a person, age and calendar time rise together, so only one of them can have a straight-line trend.
@@ -131,4 +131,4 @@ def _typical(levels: Ints, at_events: Ints) -> Ints:
     ordered = np.sort(at_events)
     if len(ordered) < 10:
         return np.empty(0, np.int64)
-    return np.unique(np.linspace(ordered[4], ordered[-5], 40).round().astype(np.int64)) - levels[0]
+    return np.unique(np.linspace(ordered[4], ordered[-5], 40).round().astype(np.int64) - int(levels[0]))

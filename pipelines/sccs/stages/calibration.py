@@ -24,7 +24,7 @@ class Calibration:
 
 
 def calibrate(pairs: Pairs, control_drugs: Flags, note: Callable[[str], None]) -> Calibration:
-    """`control_drugs` is by term. Control outcomes serve the named exposures, and the drugs too if none is a control."""
+    """`control_drugs` is by term. Control outcomes serve the exposures, and the drugs too if none is a control."""
     axes = pairs.axes
     control_outcomes = np.isin(axes.outcomes, pairs.catalogue.control_outcomes)
     found = np.full((len(COLUMNS), *axes.shape), np.nan)
@@ -37,7 +37,7 @@ def calibrate(pairs: Pairs, control_drugs: Flags, note: Callable[[str], None]) -
             if null and enough:
                 own = np.ix_(outcomes, terms)
                 calibrated = null.calibrate(log_rr[own], se[own])
-                found[:, database, *own] = [*np.exp(calibrated[:3]), calibrated.p]
+                found[:, database, own[0], own[1]] = [*np.exp(calibrated[:3]), calibrated.p]
             else:
                 unused.add(name)
             error = null.systematic_error if null and enough else np.nan
@@ -50,9 +50,7 @@ def calibrate(pairs: Pairs, control_drugs: Flags, note: Callable[[str], None]) -
                 if term is None or pairs.row[database, outcome, terms[0]] >= 0
             ]
     if unused:
-        note(
-            f"Some estimates are not calibrated, as fewer than {verdicts.FEWEST_CONTROLS} of their controls are informative."
-        )
+        note(f"Estimates with fewer than {verdicts.FEWEST_CONTROLS} informative negative controls are not calibrated.")
     columns = dict(zip(COLUMNS, found, strict=True))
     return Calibration(columns, rows, _controls(pairs, control_outcomes[:, None] | control_drugs, columns))
 

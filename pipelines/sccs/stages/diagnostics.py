@@ -1,4 +1,4 @@
-"""The `diagnostics` stage: one probe fit for each outcome, apart from the study's own, and the checks that rest on it."""
+"""The `diagnostics` stage: a probe fit for each outcome, apart from the study's own, and the checks that rest on it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

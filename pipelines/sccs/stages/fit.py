@@ -1,6 +1,6 @@
 """The `fit` stage: every analysis at its chosen variances, and each outcome once more under the wide prior."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -9,22 +9,16 @@ import pyarrow as pa
 from rxvigil.pipelines.results.table import Table
 from rxvigil.pipelines.runner.stage import Workspace
 from rxvigil.pipelines.sccs.extract.catalogue import Catalogue
-from rxvigil.pipelines.sccs.model.analysis import WIDE, Analysis, cases_of, list_analyses, source_of, wanted_analyses
+from rxvigil.pipelines.sccs.model.analysis import WIDE, Analysis, list_analyses, source_of
 from rxvigil.pipelines.sccs.model.cases import POOLED
 from rxvigil.pipelines.sccs.stages.contrasts import Contrast, list_contrasts
 from rxvigil.pipelines.sccs.stages.cross_validation import chosen_variances
 from rxvigil.pipelines.sccs.stages.fitting import Fitted, FittedOutcome, fit_analysis
-from rxvigil.pipelines.sccs.stages.rows import TermNames, block, keys, ratios, stacked, statuses
+from rxvigil.pipelines.sccs.stages.rows import COUNTS, TermNames, block, keys, ratios, stacked, statuses, with_counts
+from rxvigil.pipelines.sccs.stages.unestimated import failures, rows_without_estimates
 from rxvigil.pipelines.sccs.study.study import SccsStudy
 from rxvigil.sccs_core.arrays import Floats, Ints
-from rxvigil.sccs_core.case_series.estimates import NOT_CONVERGED, NOT_IDENTIFIABLE, Estimates
-
-COUNTS = ("exposed_cases", "exposed_events")
-MASKING = {
-    "counts": [*COUNTS, *(f"_least_{name}" for name in COUNTS)],
-    "derived": {name: [f"_least_{name}"] for name in COUNTS},
-}
-"""A pooled or aggregated count is hidden whenever one of its parts is, since the others would give that part away."""
+from rxvigil.sccs_core.case_series.estimates import NOT_CONVERGED, Estimates
 
 
 def fit_all(study: SccsStudy, workspace: Workspace) -> None:
@@ -42,7 +36,9 @@ def fit_all(study: SccsStudy, workspace: Workspace) -> None:
     np.save(workspace.folder / "sizes.npy", [len(fits[analysis].beta) for analysis in analyses])
     rows = _Rows(catalogue, fits, contrasts)
     blocks = [rows.estimates(analysis, outcome) for analysis in analyses for outcome in analysis.outcomes]
-    workspace.save(Table("estimates", stacked([*blocks, *_unestimated(study, catalogue, fits, workspace)]), **MASKING))
+    workspace.save(with_counts("estimates", stacked([*blocks, *rows_without_estimates(study, catalogue, fits)])))
+    for message in dict.fromkeys(failures(study, catalogue, fits)):
+        workspace.unestimated(f"Not estimated: {message}.")
     if contrasts:
         compared = (rows.contrasts(analysis, outcome) for analysis in analyses for outcome in analysis.outcomes)
         workspace.save(Table("contrasts", stacked(compared)))
@@ -54,10 +50,6 @@ def fit_all(study: SccsStudy, workspace: Workspace) -> None:
 def stored_modes(workspace: Workspace, analyses: Sequence[Analysis]) -> dict[Analysis, Floats]:
     modes, sizes = (np.load(workspace.folder_of("fit") / name) for name in ("modes.npy", "sizes.npy"))
     return dict(zip(analyses, np.split(modes, np.cumsum(sizes)[:-1]), strict=True))
-
-
-def _where(analysis: Analysis, outcome: str) -> dict[str, str]:
-    return keys(analysis, outcome if analysis.model == "hierarchical" else None)
 
 
 class _Rows:
@@ -74,7 +66,7 @@ class _Rows:
         own, wide = self._both(analysis, outcome)
         return block(
             len(own.terms),
-            **_where(analysis, outcome),
+            **keys(analysis, outcome),
             **self._names(own.terms),
             **_numbers(own.estimates, wide.estimates),
             exposed_cases=own.exposed_cases,
@@ -92,7 +84,7 @@ class _Rows:
         reference = self._names(self._pairs[:, 1])
         return block(
             len(self._pairs),
-            **_where(analysis, outcome),
+            **keys(analysis, outcome),
             **self._names(self._pairs[:, 0]),
             reference=reference["term"],
             reference_label=reference["label"],
@@ -122,35 +114,3 @@ def _numbers(own: Estimates, wide: Estimates) -> dict[str, object]:
         "boot_upper": unfilled,
         "status": statuses(unsure),
     }
-
-
-def _unestimated(
-    study: SccsStudy, catalogue: Catalogue, fits: Mapping[Analysis, Fitted], workspace: Workspace
-) -> Iterator[pa.Table]:
-    """A row for each estimate that was asked for and has no coefficient, and a message for each that has no answer."""
-    messages = []
-    for wanted in wanted_analyses(study, catalogue):
-        for outcome in wanted.outcomes:
-            place = outcome + (f" in {wanted.database}" if len(catalogue.cases) > 1 else "")
-            fitted = fits.get(wanted.alone(outcome))
-            terms = fitted.outcomes[outcome].terms if fitted else np.empty(0, np.int64)
-            absent = [name for number, name in enumerate(catalogue.exposures) if number not in terms]
-            status = "not_identifiable" if cases_of(catalogue, wanted.database, outcome) else "no_cases"
-            if names := absent or [None] * (len(terms) == 0):
-                labels = pa.array(names, pa.string())
-                yield block(len(names), **_where(wanted, outcome), term=labels, label=labels, status=status)
-                exposed = f"no case of {place} has a day exposed to {', '.join(absent) or 'any drug'}"
-                messages += [exposed if fitted else f"{place} has no cases"] * (
-                    outcome not in catalogue.control_outcomes
-                )
-    for analysis, fitted in fits.items():
-        for outcome, own in fitted.outcomes.items():
-            if (own.estimates.status == NOT_CONVERGED).any():
-                messages.append(f"the {analysis.model} fit of {outcome} in {analysis.database} did not converge")
-            if analysis.model != WIDE and outcome not in catalogue.control_outcomes:
-                for term in own.terms[own.estimates.status == NOT_IDENTIFIABLE]:
-                    messages.append(
-                        f"the cases of {outcome} cannot tell {catalogue.labels[term]} from their other time"
-                    )
-    for message in dict.fromkeys(messages):
-        workspace.unestimated(f"Not estimated: {message}.")

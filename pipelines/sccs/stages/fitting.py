@@ -42,8 +42,9 @@ def fit_analysis(
     model, catalogue = model_of(source, analysis), source.extract.catalogue
     prior = prior_of(study, analysis, model.tree, variances.get(str(analysis), {}))
     exposures = np.flatnonzero((model.term >= 0) & (model.term < len(catalogue.exposures)))
-    fitted = fit(model.likelihood, prior, exposures)
-    outcomes, tables = {}, {"pathology": [], "time_effects": [], "likelihood_profiles": []}
+    fitted = fit(model.likelihood, prior, exposures, tuned=study.prior.variance is None)
+    outcomes = {}
+    tables: dict[str, list[pa.Table]] = {"pathology": [], "time_effects": [], "likelihood_profiles": []}
     pairs = contrast_columns(model, contrasts)
     for name, outcome, own in zip(analysis.outcomes, model.outcomes, model.likelihood.slices, strict=True):
         terms, timeline = slice(len(outcome.terms)), outcome.series.timeline
@@ -55,7 +56,7 @@ def fit_analysis(
             timeline.exposed_events[terms],
         )
         if analysis.model != WIDE:
-            where = keys(analysis, name if analysis.model == "hierarchical" else None)
+            where = keys(analysis, name)
             tables["time_effects"] += _time_effects(fitted, outcome, own, where)
             tables["likelihood_profiles"] += [
                 _profile(fitted, column, where | {"term": catalogue.exposures[model.term[column]]})

@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from rxvigil.pipelines.results.table import Table
 from rxvigil.pipelines.sccs.extract.catalogue import Catalogue
 from rxvigil.pipelines.sccs.model.analysis import Analysis
 from rxvigil.sccs_core.arrays import Floats, Ints
 from rxvigil.sccs_core.case_series.estimates import STATUSES, Estimates
+
+COUNTS = ("exposed_cases", "exposed_events")
 
 
 def block(size: int, **columns: Any) -> pa.Table:
@@ -27,8 +30,16 @@ def stacked(blocks: Iterable[pa.Table]) -> pa.Table:
     return pa.concat_tables(blocks, promote_options="default").combine_chunks()
 
 
-def keys(analysis: Analysis, outcome: str | None = None) -> dict[str, str]:
-    return {"database": analysis.database, "model": analysis.model, "outcome": outcome or analysis.name}
+def keys(analysis: Analysis, outcome: str) -> dict[str, str]:
+    """An aggregated estimate goes by its group's name, even where the group has one outcome."""
+    name = analysis.name if analysis.model == "aggregated" else outcome
+    return {"database": analysis.database, "model": analysis.model, "outcome": name}
+
+
+def with_counts(name: str, rows: pa.Table) -> Table:
+    """A pooled or aggregated count is hidden whenever one of its parts is, since the others would give that away."""
+    least = {count: [f"_least_{count}"] for count in COUNTS}
+    return Table(name, rows, counts=[*COUNTS, *(column for (column,) in least.values())], derived=least)
 
 
 class TermNames:

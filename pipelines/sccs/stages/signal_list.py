@@ -6,9 +6,8 @@ import pyarrow.compute as pc
 
 from rxvigil.pipelines.results.table import Results, Table
 from rxvigil.pipelines.sccs.stages import verdicts
-from rxvigil.pipelines.sccs.stages.fit import MASKING
 from rxvigil.pipelines.sccs.stages.pairs import Pairs
-from rxvigil.pipelines.sccs.stages.rows import block, stacked
+from rxvigil.pipelines.sccs.stages.rows import block, stacked, with_counts
 from rxvigil.pipelines.sccs.study.study import Signals
 from rxvigil.sccs_core.evidence.mixture import false_discovery_rates, signal_probabilities
 
@@ -33,7 +32,8 @@ def signal_list(settings: Signals, pairs: Pairs, estimates: pa.Table, probes: pa
 
     blocks = []
     for database in range(len(axes.databases)):
-        own = database, *np.nonzero(screened[database])
+        outcome, term = np.nonzero(screened[database])
+        own = np.full(len(term), database), outcome, term
         mode, variance, ranked = pairs.mode[own], pairs.variance[own], ~apart[own]
         probability = np.empty(len(mode)) if ranked.all() else signal_probabilities(mode, variance, settings.threshold)
         probability[ranked] = signal_probabilities(mode[ranked], variance[ranked], settings.threshold)
@@ -60,7 +60,7 @@ def signal_list(settings: Signals, pairs: Pairs, estimates: pa.Table, probes: pa
                 _term=rows["_term"],
             )
         )
-    return Table("signals", stacked(blocks), **MASKING)
+    return with_counts("signals", stacked(blocks))
 
 
 def _columns(rows: pa.Table, names: list[str]) -> dict[str, pa.ChunkedArray]:

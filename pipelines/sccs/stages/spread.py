@@ -21,7 +21,7 @@ def spread(
     work: Callable[[Mapper, Sequence[Analysis]], list[Result]],
     analyses: Sequence[Analysis],
 ) -> list[Result]:
-    """A few analyses share out their folds or replicates. Of many, each is one task, and is held in memory only once."""
+    """A few analyses share out their folds or replicates. Of many, each is one task, so few are in memory at once."""
     if len(analyses) <= MANY_ANALYSES:
         return work(partial(workspace.map, resumable=True), analyses)
     return workspace.map(label, partial(_alone, work), analyses, resumable=True)

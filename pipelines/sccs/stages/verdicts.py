@@ -12,6 +12,7 @@ MOST_PREVALENCE = 0.1
 LARGEST_DETECTABLE_RATIO = 10
 LARGEST_SYSTEMATIC_ERROR = 0.25
 FEWEST_CONTROLS = 5
+HIGHEST_DAY_0 = 4
 
 
 class Band(NamedTuple):
@@ -21,7 +22,7 @@ class Band(NamedTuple):
     high: float
 
     def missed(self, lower: Floats, upper: Floats) -> Flags:
-        return (lower > np.log(self.high)) | (upper < np.log(self.low))
+        return np.asarray((lower > np.log(self.high)) | (upper < np.log(self.low)))
 
     def __str__(self) -> str:
         return f"interval overlaps {self.low:g} to {self.high:g}"
@@ -40,10 +41,14 @@ THRESHOLDS = {
 
 
 def day_0_stands_out(day_0: Floats, day_0_variance: Floats, on_drug: Floats, on_drug_variance: Floats) -> Flags:
-    """A drug that acts at once raises day 0 as much as the days after; one that treats the event raises it far more."""
+    """A drug that acts at once raises day 0 as much as the days after; one that treats the event raises it far more.
+
+    One that is given for early symptoms raises both, so a very high ratio on day 0 fails by itself.
+    """
     excess = day_0 - np.maximum(on_drug, 0)
     spread = np.sqrt(day_0_variance + np.where(on_drug > 0, on_drug_variance, 0))
-    return np.asarray(excess - Z95 * spread > np.log(PRE_EXPOSURE.high))
+    very_high = day_0 - Z95 * np.sqrt(day_0_variance) > np.log(HIGHEST_DAY_0)
+    return np.asarray(very_high | (excess - Z95 * spread > np.log(PRE_EXPOSURE.high)))
 
 
 def diagnostic(

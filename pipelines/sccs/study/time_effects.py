@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
+from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 
 from rxvigil.pipelines.study.section import OneOrMore, Section
 
@@ -43,14 +43,9 @@ class CalendarGroups(Section):
     """The first day of each stretch of time but the earliest."""
 
 
-def _spline_or_none(given: Any) -> Any:
-    word = given.lower() if isinstance(given, str) else given
-    return None if word == "none" else word
-
-
-_Spline = Annotated[Literal["spline"], Tag("as a spline")]
+_Spline = Annotated[Literal["spline", "none"], Tag("as a spline")]
 _Form = Discriminator(lambda given: "as a spline" if isinstance(given, str) else "as groups")
-_Word = BeforeValidator(_spline_or_none)
+_Word = AfterValidator(lambda effect: None if effect == "none" else effect)
 Age = Annotated[Annotated[_Spline | Annotated[AgeGroups, Tag("as groups")], _Form] | None, _Word]
 Season = Annotated[Annotated[_Spline | Annotated[SeasonGroups, Tag("as groups")], _Form] | None, _Word]
 Calendar = Annotated[Annotated[_Spline | Annotated[CalendarGroups, Tag("as groups")], _Form] | None, _Word]

@@ -73,8 +73,9 @@ UNION ALL SELECT period, last_day + 1 FROM laid WHERE first_day <= last_day;
 SELECT DISTINCT term FROM laid WHERE first_day <= last_day;
 
 -- step: constant_eras
-WITH by_period AS (SELECT period, list_sort(list_distinct(list(date))) AS dates FROM cuts GROUP BY period ORDER BY period)
-SELECT period, unnest(dates[:-2]) AS start_date, unnest(dates[2:]) - 1 AS end_date FROM by_period;
+WITH by_period AS (SELECT period, list_sort(list(date)) AS dates FROM cuts GROUP BY period ORDER BY period)
+FROM (SELECT period, unnest(dates[:-2]) AS start_date, unnest(dates[2:]) - 1 AS end_date FROM by_period)
+WHERE start_date <= end_date;
 
 -- step: constant_eras_at_risk
 FROM constant_eras ANTI JOIN left_out
