@@ -12,6 +12,7 @@ from rxvigil.pipelines.cdm.settings import fingerprint
 from rxvigil.pipelines.hdps.extract import extract, extract_database, tables_of
 from rxvigil.pipelines.hdps.fit import fit
 from rxvigil.pipelines.hdps.initiators import drug_sets, record_sets
+from rxvigil.pipelines.hdps.report.compose import report
 from rxvigil.pipelines.hdps.resample import resample
 from rxvigil.pipelines.hdps.study import CDM_KEYS, CodeMap, HdpsStudy
 from rxvigil.pipelines.hdps.summary import summarise
@@ -56,4 +57,4 @@ def check(study: HdpsStudy, resources: Resources, scratch: Path) -> Sequence[Tab
     return tables_of([extract_database(study, "main", resources, scratch, scratch / "ready")])
 
 
-DESIGN = Design(HdpsStudy, plan, check, summarise)
+DESIGN = Design(HdpsStudy, plan, check, summarise, report=report)

@@ -14,6 +14,7 @@ from rxvigil.pipelines.results.table import Table
 from rxvigil.pipelines.runner.design import Design
 from rxvigil.pipelines.runner.stage import Stage
 from rxvigil.pipelines.sccs.extract.stage import extract
+from rxvigil.pipelines.sccs.report.compose import report
 from rxvigil.pipelines.sccs.stages.bootstrap import bootstrap
 from rxvigil.pipelines.sccs.stages.cross_validation import cross_validate
 from rxvigil.pipelines.sccs.stages.diagnostics import diagnose
@@ -83,4 +84,4 @@ def check(study: SccsStudy, resources: Resources, scratch: Path) -> list[Table]:
     )
 
 
-DESIGN = Design(SccsStudy, plan, check, summarise, changes=signal_changes)
+DESIGN = Design(SccsStudy, plan, check, summarise, report=report, changes=signal_changes)

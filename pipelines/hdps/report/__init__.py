@@ -1,0 +1,1 @@
+"""The hd-PS report."""

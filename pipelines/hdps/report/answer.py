@@ -1,0 +1,101 @@
+"""The report's opening: what the study found, and how far to trust it."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from rxvigil.pipelines.hdps.fit import FAILURES
+from rxvigil.pipelines.hdps.report.focus import MEANINGS, MOST_COHORTS, POOLED, Focus
+from rxvigil.pipelines.hdps.summary import remarks
+from rxvigil.pipelines.report import wording
+from rxvigil.pipelines.report.closing import UNCALIBRATED, UNFINISHED, run_notes
+from rxvigil.pipelines.report.page import Block, Finding
+from rxvigil.pipelines.report.rows import Row, grouped, head, numbers, where
+from rxvigil.pipelines.report.wording import counted, estimate, listed, place
+from rxvigil.pipelines.results.text import ratio
+
+LIMIT = Finding(
+    "This is an observational study.",
+    "The score balances what the claims record and what goes with it. Whatever else sways both the choice of drug and"
+    " the outcome can still bias the ratio.",
+)
+
+
+def answer(focus: Focus) -> Iterator[Block]:
+    if "estimates" not in focus.results:
+        yield UNFINISHED
+        return
+    leading = focus.leading("estimates", database=focus.database)
+    yield from (_finding(focus, row) for row in head(leading, MOST_COHORTS))
+    pooled = ", pooled over the databases" * (focus.database == POOLED)
+    yield (
+        f"This is {focus.method_name}{pooled}. It leads because it is the study's fullest strategy with the first"
+        " adjustment and scenario that the study lists, whatever its result. Intervals are at 95%."
+    ) + f" `estimates.csv` has all {len(leading)} periods." * (len(leading) > MOST_COHORTS)
+
+
+def _finding(focus: Focus, row: Row) -> Finding:
+    subject = f"In the period “{row['period']}”, the outcome" if focus.study.periods else "The outcome"
+    treatment, comparator = focus.arms.values()
+    if row["status"] in FAILURES or row[f"{focus.prefix}rr"] is None:
+        reason = FAILURES.get(row["status"], wording.spaced(row["status"]))
+        return Finding(f"{subject} could not be compared between the arms.", "", [f"Not estimated: {reason}."])
+    side = wording.direction(row, focus.prefix) or "not clearly more or less"
+    detail = [f"{focus.measure} {estimate(row, focus.prefix)}."]
+    if None not in (figures := [row[name] for name in ("risk_difference", "rd_lower", "rd_upper")]):
+        difference, lower, upper = (f"{1000 * each:+.1f}".replace("-", "−") for each in figures)
+        uncorrected = ", not allowing for those who left early" * bool(focus.prefix)
+        detail.append(f"Risk difference {difference} ({lower} to {upper}) in 1,000 patients{uncorrected}.")
+    detail += [wording.ruled_out(row, focus.prefix), *_beside(focus, row)]
+    doubts = [f"A check failed: {meaning}." for meaning in focus.failures(row)]
+    doubts += ["One arm has no events, so only one bound can be given."] * (row["status"] == "infinite")
+    return Finding(
+        f"{subject} was {side} frequent with {treatment} than with {comparator}.",
+        " ".join(filter(None, detail)),
+        doubts + wording.lost_in_calibration(row, focus.prefix),
+    )
+
+
+def _beside(focus: Focus, row: Row) -> Iterator[str]:
+    """What the same cohort gives unadjusted, and under the other choices."""
+    same = focus.table("estimates", database=row["database"], period=row["period"])
+    crude = head(where(same, adjustment="crude"))[0]
+    if crude[f"{focus.prefix}rr"] is not None:
+        yield f"Before adjustment the ratio was {estimate(crude, focus.prefix)}."
+    ratios = numbers(where(same, adjustment=list(focus.study.adjustments)), f"{focus.prefix}rr")
+    if len(ratios := ratios[~np.isnan(ratios)]) > 1:
+        yield f"The {len(ratios)} adjusted analyses give ratios from {ratio(ratios.min())} to {ratio(ratios.max())}."
+
+
+def trust(focus: Focus, notes: Sequence[str]) -> Iterator[Block]:
+    if "estimates" in focus.results:
+        yield _checks(focus)
+        if doubts := list(remarks(focus.results)):
+            yield Finding("Bear in mind:", "", doubts)
+        if "calibration" not in focus.results:
+            yield UNCALIBRATED
+        for row in head(focus.leading("estimates", database=focus.database), MOST_COHORTS):
+            if row["calibrated_rr"] is not None:
+                period = f" for {name}" if (name := place(row, "period")) else ""
+                yield Finding(
+                    f"Calibrated, the risk ratio{period} is {estimate(row, 'calibrated_')}.",
+                    "That allows for the bias that the negative control outcomes show.",
+                )
+        yield LIMIT
+    yield from run_notes(notes)
+
+
+def _checks(focus: Focus) -> Finding:
+    own, every = focus.leading("diagnostics"), focus.results["diagnostics"]
+    made = where(own, verdict=["pass", "fail"])
+    doubts = []
+    for (name,), rows in grouped(head(where(own, verdict="fail")), "diagnostic").items():
+        cohorts = listed(filter(None, (place(row, "database", "period") for row in rows)))
+        doubts.append(f"{MEANINGS[name].capitalize()}{f' in {cohorts}' * bool(cohorts)}.")
+    others = len(where(every, verdict="fail")) - len(where(own, verdict="fail"))
+    detail = "They concern balance, equipoise, power and, with enough negative controls, systematic error."
+    detail += f" The other analyses fail {counted(others, 'check')}, marked beside their estimates." * bool(others)
+    passed = len(where(own, verdict="pass"))
+    return Finding(
+        f"The leading analysis passes {passed} of the {counted(len(made), 'check')} that could be made.", detail, doubts
+    )

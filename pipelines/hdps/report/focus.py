@@ -1,0 +1,88 @@
+"""Which of a study's many analyses its report leads with."""
+
+from functools import cached_property
+
+import pyarrow as pa
+
+from rxvigil.pipelines.cdm.code_set import CodeSets
+from rxvigil.pipelines.hdps.estimates import IDENTITY, identity
+from rxvigil.pipelines.hdps.study import HdpsStudy
+from rxvigil.pipelines.hdps.summary import many_leave
+from rxvigil.pipelines.report.rows import Row, head, where
+from rxvigil.pipelines.report.wording import listed, spaced
+from rxvigil.pipelines.results.table import Results
+
+POOLED = "pooled"
+MOST_COHORTS = 4
+MEANINGS = {
+    "balance": "the arms still differ after adjustment",
+    "equipoise": "few patients could have had either drug",
+    "power": "too few events",
+    "systematic_error": "the controls show bias",
+}
+
+
+class Focus:
+    """The leading analysis follows from the study file alone, so that it is never picked for its result."""
+
+    def __init__(self, study: HdpsStudy, results: Results) -> None:
+        self.study, self.results = study, results
+        databases = list(study.cdm or ["main"])
+        self.database = POOLED if len(databases) > 1 else databases[0]
+        self.scenario = next(iter(study.scenarios))
+        self.method = {"strategy": study.leading_strategy, "adjustment": study.adjustments[0]}
+        self.strategy = study.leading_strategy.replace("_", "-")
+        self.prefix = "km_" if many_leave(results) else ""
+        """Of the columns that hold the ratio to go by."""
+        self.measure = "Kaplan–Meier risk ratio" if self.prefix else "Risk ratio"
+        self.arms = {
+            "treatment": _drugs(study.treatment, "treatment"),
+            "comparator": _drugs(study.comparator, "comparator"),
+        }
+        if study.tables:
+            self.arms = {
+                "treatment": study.tables.patients.treatment,
+                "comparator": f"no {study.tables.patients.treatment}",
+            }
+
+    def table(self, name: str, **wanted: object) -> pa.Table:
+        """With no rows where the table has not been made."""
+        return where(self.results[name], **wanted) if name in self.results else pa.table({})
+
+    def leading(self, name: str, **wanted: object) -> pa.Table:
+        """Rows of the leading scenario, strategy and adjustment, in every database and period."""
+        return self.table(name, **({"scenario": self.scenario} | self.method | wanted))
+
+    @property
+    def method_name(self) -> str:
+        scenario = f", in the scenario “{self.scenario}”" * (len(self.study.scenarios) > 1)
+        return f"the {self.strategy} score with {self.method['adjustment']}{scenario}"
+
+    def failures(self, row: Row) -> list[str]:
+        """A pooled estimate also bears its databases' failures of balance and equipoise."""
+        return [MEANINGS[name] for name in self._failed.get(identity(dict(row)), ())]
+
+    def cautions(self, row: Row) -> list[str]:
+        return [spaced(row["status"])] * (row["status"] != "ok") + self.failures(row)
+
+    @cached_property
+    def _failed(self) -> dict[tuple[str, ...], dict[str, None]]:
+        failed: dict[tuple[str, ...], dict[str, None]] = {}
+        for row in head(self.table("diagnostics", verdict="fail")):
+            shared = [POOLED] * (row["diagnostic"] in ("balance", "equipoise"))
+            for database in (row["database"], *shared):
+                failed.setdefault((database, *(row[name] for name in IDENTITY[1:])), {})[row["diagnostic"]] = None
+        return failed
+
+
+def _drugs(code_sets: CodeSets | None, arm: str) -> str:
+    """By name, where the study gives names alone."""
+    concepts = [concept for each in code_sets or () for concept in each.concepts]
+    named = all(each.concepts and not each.codes for each in code_sets or ()) and all(
+        isinstance(it, str) for it in concepts
+    )
+    return listed(concepts, "or", 3) if concepts and named else f"the {arm}"
+
+
+def method_of(row: Row) -> str:
+    return "crude" if row["adjustment"] == "crude" else f"{row['strategy'].replace('_', '-')}, {row['adjustment']}"
