@@ -7,13 +7,12 @@ import pkgutil
 import shutil
 import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import duckdb
 import pyarrow.parquet as pq
 import yaml
 from rich.console import Console
@@ -23,6 +22,15 @@ ROOT = Path(__file__).resolve().parent.parent
 SHARED = Path(os.environ.get("RXVIGIL_SHARED", ROOT.parent / "shared"))
 CACHE = Path(os.environ.get("RXVIGIL_BENCH_CACHE", ROOT / "runs" / "benchmarks"))
 RXVIGIL = Path(sys.executable).with_name("rxvigil")
+
+# A child's peak memory starts from its parent's, so a small process of its own launches each command.
+STOPWATCH = """
+import os, sys, time
+began = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("", time.perf_counter() - began, usage.ru_maxrss, file=sys.stderr)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
 
 
 @dataclass(frozen=True)
@@ -34,17 +42,11 @@ class Measured:
 
 def measure(*command: object, accept: Sequence[int] = (0,)) -> Measured:
     """The wall time and peak resident memory of one process."""
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
-        began = time.perf_counter()
-        process = subprocess.Popen([str(word) for word in command], stdout=out, stderr=err)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - began
-        process.returncode = os.waitstatus_to_exitcode(status)
-        out.seek(0)
-        err.seek(0)
-        if process.returncode not in accept:
-            raise RuntimeError(f"{command} exited {process.returncode}:\n{err.read()[-2000:]}")
-        return Measured(seconds, usage.ru_maxrss / 1e6, out.read())
+    done = subprocess.run([sys.executable, "-S", "-c", STOPWATCH, *map(str, command)], capture_output=True, text=True)
+    if done.returncode not in accept:
+        raise RuntimeError(f"{command} exited {done.returncode}:\n{done.stderr[-2000:]}")
+    seconds, kilobytes = map(float, done.stderr.split()[-2:])
+    return Measured(seconds, kilobytes * 1024 / 1e9, done.stdout)
 
 
 def run_study(study: Mapping[str, Any], folder: Path, *options: object, command: str = "run") -> Measured:
@@ -58,6 +60,11 @@ def run_study(study: Mapping[str, Any], folder: Path, *options: object, command:
 def result(folder: Path, table: str) -> list[dict[str, Any]]:
     """The rows of a table that `run_study` wrote."""
     return pq.read_table(folder / "out" / "results" / f"{table}.parquet").to_pylist()
+
+
+def stage_seconds(folder: Path) -> dict[str, float]:
+    stages = json.loads((folder / "out" / "manifest.json").read_text())["stages"]
+    return {name: stage["seconds"] for name, stage in stages.items()}
 
 
 def database(name: str, make: Callable[[Path], object]) -> Path:
@@ -75,6 +82,25 @@ def database(name: str, make: Callable[[Path], object]) -> Path:
 def shared_tool(tool: str, *arguments: object) -> Callable[[Path], object]:
     """A maker for `database` that calls one of the shared generators, such as make_claims.py."""
     return lambda folder: measure(sys.executable, SHARED / "tools" / tool, folder, *arguments)
+
+
+def stored_as_csv(parquet: Path) -> Path:
+    def convert(folder: Path) -> None:
+        folder.mkdir()
+        for file in parquet.glob("*.parquet"):
+            duckdb.read_parquet(str(file)).write_csv(str(folder / f"{file.stem}.csv"))
+
+    return database(f"{parquet.name}_csv", convert)
+
+
+def stored_as_duckdb(parquet: Path) -> Path:
+    def convert(folder: Path) -> None:
+        folder.mkdir()
+        with duckdb.connect(folder / "cdm.duckdb") as db:
+            for file in parquet.glob("*.parquet"):
+                db.read_parquet(str(file)).create(file.stem)
+
+    return database(f"{parquet.name}_duckdb", convert) / "cdm.duckdb"
 
 
 def r_has(*packages: str) -> bool:
