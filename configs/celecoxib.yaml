@@ -10,10 +10,10 @@ cdm:
   marketscan: ${MARKETSCAN}
   optum: ${OPTUM}
 
-# The dissertation has oral forms only. An ingredient takes in every form, so to leave out gels and eye drops, list the
-# oral products instead: `rxvigil concepts "diclofenac oral"` finds them.
-treatment: {concepts: [1118084]}             # celecoxib
-comparator: {concepts: [1177480, 1124300]}   # ibuprofen, diclofenac
+# Oral forms only, by RxNorm's dose form groups. With a vocabulary that lacks them, list the products that
+# `rxvigil concepts "diclofenac oral"` finds.
+treatment: {concepts: [celecoxib Oral Product]}
+comparator: {concepts: [ibuprofen Oral Product, diclofenac Oral Product]}
 outcome:
   - {codes: [531*, 532*, 533*, 534*, 535*, 578.0]}
   - {domain: procedure, codes: [43255, 44.43]}
@@ -24,8 +24,8 @@ cover: {}   # all of payer_plan_period; name the plans that have both medical an
 cohort:
   age: [18, 65]
   washout:
-    concepts: [naproxen, rofecoxib, valdecoxib, meloxicam, etodolac, nabumetone, indomethacin, ketorolac, ketoprofen,
-      piroxicam, sulindac, oxaprozin, flurbiprofen, fenoprofen, diflunisal, tolmetin]
+    concepts: [celecoxib, ibuprofen, diclofenac, naproxen, rofecoxib, valdecoxib, meloxicam, etodolac, nabumetone,
+      indomethacin, ketorolac, ketoprofen, piroxicam, sulindac, oxaprozin, flurbiprofen, fenoprofen, diflunisal, tolmetin]
   require:
     rheumatoid arthritis or osteoarthritis: {codes: [714, 714.0, 714.1, 714.2, 714.3*, 715*, 721*]}
   exclude:

@@ -8,13 +8,12 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 from threadpoolctl import threadpool_limits
 
-from benchmarks.harness import database, measure, r_has, result, run_study, shared_tool, show
+from benchmarks.harness import database, measure, r_has, result, run_study, shared_tool, show, stored_as_csv
 from benchmarks.hdps_study import initiators_study
 from rxvigil.pipelines.hdps.analysis import compare
 from rxvigil.pipelines.hdps.cohorts import load_populations
@@ -30,12 +29,6 @@ SMALL, LARGE = 30_000, 1_400_000
 
 def initiators(persons: int) -> Path:
     return database(f"initiators_{persons}", shared_tool("make_initiators.py", "--persons", persons))
-
-
-def as_csv(source: Path, folder: Path) -> None:
-    folder.mkdir()
-    for file in source.glob("*.parquet"):
-        duckdb.read_parquet(str(file)).write_csv(str(folder / f"{file.stem}.csv"))
 
 
 def median_seconds(work: Callable[[], object]) -> float:
@@ -97,7 +90,7 @@ def in_memory(folder: Path) -> None:
 def whole_runs(folder: Path) -> Iterator[tuple[object, ...]]:
     for persons in (SMALL, LARGE):
         parquet = initiators(persons)
-        for form, cdm in (("Parquet", parquet), ("CSV", database(f"{parquet.name}_csv", partial(as_csv, parquet)))):
+        for form, cdm in (("Parquet", parquet), ("CSV", stored_as_csv(parquet))):
             run = run_study(initiators_study(cdm), folder)
             patients = sum(arm["patients"] for arm in result(folder, "cohort"))
             yield f"{patients:,}", form, run.seconds, run.peak_gb

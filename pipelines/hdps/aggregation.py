@@ -15,6 +15,7 @@ from duckdb import DuckDBPyConnection
 from rxvigil.pipelines.cdm.cdm import Cdm
 from rxvigil.pipelines.cdm.files import read_code_map, read_table
 from rxvigil.pipelines.errors import DataError
+from rxvigil.pipelines.hdps.spelling import one_spelling
 from rxvigil.pipelines.hdps.study import Atc, Ccs, CodeMap, Grouping, HdpsStudy
 
 Groups = dict[str, dict[str, str]]
@@ -123,10 +124,10 @@ class Aggregator:
     def _read(self, grouping: Grouping) -> Groups:
         groups: Groups = defaultdict(dict)
         if isinstance(grouping, CodeMap):
-            spelling: dict[str, str] = {}
-            for code, group in read_code_map(grouping.map):
-                name = spelling.setdefault(group.casefold(), group)
-                groups[_bare(code)][name] = name
+            pairs = read_code_map(grouping.map)
+            names = one_spelling({group for _, group in pairs})
+            for code, group in pairs:
+                groups[_bare(code)][names[group]] = names[group]
         elif grouping.startswith("ccs") and (path := self._study.aggregation.ccs_file):
             return _ccs(self._db, path, int(grouping[-1]))
         elif self._cdm:

@@ -23,10 +23,8 @@ from rxvigil.pipelines.runner.stage import Stage
 
 
 def plan(study: HdpsStudy) -> Sequence[Stage]:
-    # Results follow the order in which things are named, which a mapping's key would not record.
-    order: dict[str, JsonValue] = {"scenarios": [*study.scenarios], "databases": [*(study.cdm or ())]}
-    cohort = study.settings(*CDM_KEYS, "tables", "aggregation") | order
-    method = study.settings("seed", "selection", "strategies", "trim") | order
+    cohort = study.settings(*CDM_KEYS, "tables", "aggregation") | {"scenarios": [*study.scenarios]}
+    method = study.settings("seed", "selection", "strategies", "trim")
     stages = [
         Stage("extract", partial(extract, study), cohort, inputs=_inputs(study)),
         Stage("fit", partial(fit, study), method | study.settings("adjustments"), needs=["extract"]),

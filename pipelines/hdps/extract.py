@@ -67,11 +67,14 @@ def extract_database(study: HdpsStudy, database: str, resources: Resources, scra
         pq.write_table(source.patients, folder / "patients.parquet")
         SQL.create(source.db, "codes")
         SQL.query(source.db, "write_records", path=str(folder / "records.parquet"))
-        aggregator = Aggregator(study, _codes(source, study), source.db, source.cdm)
+        codes = _codes(source, study)
+        aggregator = Aggregator(study, codes, source.db, source.cdm)
         coverage, traces = aggregator.coverage(), aggregator.traces()
         pq.write_table(aggregator.groups(), folder / "groups.parquet")
         pq.write_table(traces, folder / "traces.parquet")
         notes = list(source.cdm.notes) if source.cdm else []
+        if empty := sorted(set(study.dimension_names) - {code.dimension for code in codes}):
+            notes.append(f"Nobody has a code at baseline in {', '.join(empty)}.")
         untraced = [code for code in study.aggregation.trace if code not in traces["traced"].to_pylist()]
         notes += [f"trace: nobody has {code} at baseline." for code in untraced]
         return Extracted(database, source.flows, list(_arms(source.patients)), coverage, source.quality, notes)

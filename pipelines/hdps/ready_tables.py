@@ -14,6 +14,7 @@ from rxvigil.pipelines.cdm.files import TableFiles, read_table
 from rxvigil.pipelines.cdm.quality import Quality
 from rxvigil.pipelines.errors import DataError
 from rxvigil.pipelines.hdps.extracted import column_name
+from rxvigil.pipelines.hdps.spelling import one_spelling
 from rxvigil.pipelines.hdps.study import DimensionTable, PatientTable
 from rxvigil.pipelines.sql import Steps
 
@@ -95,7 +96,7 @@ class _Column:
         return self._recoded(list(answers.values()), pa.bool_())
 
     def covariate(self) -> pa.ChunkedArray:
-        """Numbers if every cell is one, and otherwise categories, which ignore letter case."""
+        """Numbers if every cell is one, and otherwise categories."""
         texts = self._with_decimal_points()
         words = [text for text in texts if not _NUMBER.fullmatch(text)]
         if not words:
@@ -104,10 +105,10 @@ class _Column:
             raise self._error(
                 words[0], "is no plain number, in a column of numbers. Write it as in 1234.5, or empty it"
             )
-        first = {text.casefold(): text for text in reversed(texts)}
-        if len(first) > MAX_CATEGORIES:
+        categories = one_spelling(texts)
+        if len(set(categories.values())) > MAX_CATEGORIES:
             raise self._error(words[0], f"is text, in a column of over {MAX_CATEGORIES} values. Group them")
-        return self._recoded([first[text.casefold()] for text in texts], pa.string())
+        return self._recoded([categories[text] for text in texts], pa.string())
 
     def _with_decimal_points(self) -> list[str]:
         """Commas are decimal only if one of them cannot be a separator of thousands."""

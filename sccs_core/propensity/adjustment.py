@@ -43,7 +43,7 @@ def adjust(adjustment: Adjustment, scores: Floats, treated: Flags, tiebreak: Int
     if not len(rows) or np.array_equal(scores, treated):  # wholly separated arms have nobody to compare
         return Sample.of(rows[:0])
     if adjustment == "deciles":
-        cuts = np.quantile(rounded[rows], np.arange(1, 10) / 10, method="lower")
+        cuts = np.sort(rounded[rows])[(len(rows) - 1) * np.arange(1, 10) // 10]
         return Sample.of(rows, np.searchsorted(cuts, rounded[rows]))
     if adjustment == "matching":
         rows = rows[match(rounded[rows], treated[rows], tiebreak[rows])].ravel()

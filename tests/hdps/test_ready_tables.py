@@ -46,7 +46,7 @@ def test_every_row_of_a_dimension_counts(reference):
 def test_the_way_a_spreadsheet_saves_them_changes_nothing(tmp_path, reference):
     (header, *patients), (code_header, *codes) = clean()
     patients = [
-        [n, ["No", "YES"][drug], f"{bled},0", str(weight).replace(".", ","), sex.lower() if n % 2 else sex]
+        [n, ["No", "YES"][drug], f"{bled},0", str(weight).replace(".", ","), f"{sex.lower()}." if n % 2 else sex]
         for n, drug, bled, weight, sex in reversed(patients)
     ]
     patients = [[name.upper() for name in header], *patients, patients[0], [""] * 5]

@@ -73,8 +73,10 @@ def test_the_path_at_each_k_is_the_study_with_that_k(run, simulated, tmp_path):
 
 
 def test_balance_is_judged_on_the_selected_codes_too(run):
-    rows = pick(run, "diagnostics", database="one", scenario="grouped", adjustment="weighting", diagnostic="balance")
-    assert [row["verdict"] for row in rows] == ["fail", "pass"]
+    keys = {"scenario": "grouped", "adjustment": "weighting", "diagnostic": "balance"}
+    assert [row["verdict"] for row in pick(run, "diagnostics", database="one", **keys)] == ["fail", "pass"]
+    *alone, pooled = (row["figure"] for row in pick(run, "diagnostics", strategy="expert", **keys))
+    assert pooled == max(alone)
 
 
 def test_resampling_is_summarised_against_the_reference_and_no_aggregation(run):
