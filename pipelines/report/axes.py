@@ -12,6 +12,8 @@ from rxvigil.pipelines.report.canvas import GREY, GRID, LINE, SIZE, Canvas
 from rxvigil.sccs_core.arrays import Floats
 
 FARTHEST_RATIO = 100
+REACH = 4
+"""How far past the estimates an axis follows their intervals."""
 NEAR_RATIOS = (0.33, 0.4, 0.5, 0.67, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 2, 2.5, 3)
 LOG_STEPS = {8: (1, 1.5, 2, 3, 5, 7), 100: (1, 2, 5), 1000: (1, 3), math.inf: (1,)}
 """The ticks in each power of ten, by how many times the lowest value the highest is."""
@@ -75,7 +77,10 @@ def logarithmic(title: str, *values: Values) -> Axis:
     return Axis(title, low, high, {tick: f"{tick:,g}" for tick in ticks if low <= tick <= high}, log=True)
 
 
-def ratios(title: str, *values: Values) -> Axis:
-    """Takes in 1, and does not let one wild bound squeeze the rest."""
-    known = _finite(values)
-    return logarithmic(title, np.clip(known[known > 0], 1 / FARTHEST_RATIO, FARTHEST_RATIO), 0.8, 1.25)
+def ratios(title: str, values: Values, lower: Values = (), upper: Values = ()) -> Axis:
+    """Takes in 1, and does not let one very wide interval squeeze the rest."""
+    lower, upper = _finite((lower,)), _finite((upper,))
+    needed = _finite((values, lower[lower > 1], upper[upper < 1], 0.8, 1.25))
+    needed = needed[needed > 0].clip(max=FARTHEST_RATIO)
+    bounds = np.clip([*lower[lower > 0], *upper], needed.min() / REACH, needed.max() * REACH)
+    return logarithmic(title, np.clip(_finite((needed, bounds)), 1 / FARTHEST_RATIO, FARTHEST_RATIO))

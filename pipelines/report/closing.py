@@ -22,7 +22,9 @@ UNFINISHED = Finding(
     "This study has not been run to the end.",
     "The report holds only what its finished stages have made. `rxvigil run` completes it.",
 )
-UNCALIBRATED = Finding("Bias was not measured.", "With no negative controls, the intervals allow for chance alone.")
+UNCALIBRATED = Finding(
+    "Bias was not measured.", "That takes several negative controls. The intervals allow for chance alone."
+)
 
 
 def run_notes(notes: Sequence[str]) -> Iterator[Finding]:

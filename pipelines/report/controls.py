@@ -24,7 +24,7 @@ def controls_figure(families: Mapping[str, pa.Table], error: str) -> Iterator[Fi
     sheet = Sheet(len(families), legend)
     for title, controls in families.items():
         rr, se = numbers(controls, "rr"), numbers(controls, error)
-        plot = sheet.plot(title, axes.ratios("Ratio", rr, 0.25, 4), axes.linear("Standard error", 0, se[se < 3]))
+        plot = sheet.plot(title, axes.ratios("Ratio", [*rr, 0.25, 4]), axes.linear("Standard error", 0, se[se < 3]))
         for side, end in ((-1, plot.x.low), (1, plot.x.high)):
             reach = min(plot.y.high, abs(np.log(end)) / Z95)
             plot.line([1, np.exp(side * Z95 * reach)], [0, reach], GUIDE)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from rxvigil.pipelines.report import axes, lettering
 from rxvigil.pipelines.report.canvas import GREY, GRID, GUIDE, INK, LINE, PLAIN, SIZE, WIDTH, Canvas, Style
 from rxvigil.pipelines.report.page import Figure
@@ -30,7 +32,6 @@ class Forest(NamedTuple):
     series: Mapping[str, Style]
     headings: Sequence[str]
     """Of the columns that spell out the estimate and, if there are two, the one behind it."""
-    reference: float = 1
 
     def figures(self, name: str, title: str, caption: str, groups: Mapping[str, Sequence[Line]]) -> Iterator[Figure]:
         """As many as it takes for each to fit on a printed page, and all on one scale."""
@@ -44,7 +45,7 @@ class Forest(NamedTuple):
         shown = [line for page in pages[:MOST_PAGES] for _, lines in page for line in lines]
         if left_out := sum(map(len, groups.values())) - len(shown):
             caption += f" The result tables hold {left_out:,} more."
-        axis = axes.ratios(self.scale, [(*line.estimate, *line.behind) for line in shown], self.reference)
+        axis = axes.ratios(self.scale, *np.reshape([(line.estimate, line.behind) for line in shown], (-1, 3)).T)
         for number, page in enumerate(pages[:MOST_PAGES]):
             canvas = _Drawing(self, axis, page)
             if number:
@@ -71,7 +72,7 @@ class _Drawing(Canvas):
 
         top, placed = self.height, [spot for heading, each in groups for spot in self._group(heading, each)]
         for upper, lower in self._stretches(top):
-            self.lines([[(x := self._x(forest.reference), upper), (x, lower)]], GUIDE)
+            self.lines([[(x := self._x(1), upper), (x, lower)]], GUIDE)
         axis.draw_across(self, self._left, self.height, self._right, self.height + 2)
         self.lines([[(self._left, self.height), (self._right, self.height)]], Style(GREY, weight=0.8))
         for line, y in placed:
@@ -120,7 +121,7 @@ class _Drawing(Canvas):
         self.height += 3
 
     def _stretches(self, top: float) -> Iterator[tuple[float, float]]:
-        """The heights between the headings, so that the reference line crosses no text."""
+        """The heights between the headings, so that the line at 1 crosses no text."""
         starts = [top, *(height + LINE + 2 for height in self._headings)]
         return zip(starts, [*self._headings, self.height], strict=True)
 
@@ -132,7 +133,7 @@ class _Drawing(Canvas):
         for (_, lower, upper), pen in ((line.behind, BEHIND), (line.estimate, style._replace(weight=1.5))):
             if lower is not None and upper is not None:
                 self.lines([[(self._x(lower), y), (self._x(upper), y)]], pen)
-        known = [value for value in line.estimate if value is not None]
+        known = [value for value in (*line.estimate, *line.behind) if value is not None]
         if any(value < axis.low for value in known):
             self.marks([(self._left - 4, y)], style._replace(shape="left"), 2.5)
         if any(value > axis.high for value in known):

@@ -24,7 +24,7 @@ class Plot:
     def points(self, x: Values, y: Values, style: Style, radius: float = 3.2) -> None:
         spots = self._spots(x, y)
         if len(spots) > CROWD:
-            spots, radius = list({(x // 2, y // 2): (x, y) for x, y in spots}.values()), min(radius, 1.8)
+            spots, radius = list({(x // 2, y // 2): (x, y) for x, y in spots}.values()), round(0.7 * radius, 1)
         self._canvas.marks(spots, style, radius)
 
     def line(self, x: Values, y: Values, style: Style) -> None:

@@ -72,17 +72,20 @@ def trust(focus: Focus, notes: Sequence[str]) -> Iterator[Block]:
         yield _checks(focus)
         if doubts := list(remarks(focus.results)):
             yield Finding("Bear in mind:", "", doubts)
-        if "calibration" not in focus.results:
-            yield UNCALIBRATED
-        for row in head(focus.leading("estimates", database=focus.database), MOST_COHORTS):
-            if row["calibrated_rr"] is not None:
-                period = f" for {name}" if (name := place(row, "period")) else ""
-                yield Finding(
-                    f"Calibrated, the risk ratio{period} is {estimate(row, 'calibrated_')}.",
-                    "That allows for the bias that the negative control outcomes show.",
-                )
+        yield from list(_calibrated(focus)) or [UNCALIBRATED]
         yield LIMIT
     yield from run_notes(notes)
+
+
+def _calibrated(focus: Focus) -> Iterator[Finding]:
+    for row in head(focus.leading("estimates", database=focus.database), MOST_COHORTS):
+        if row["calibrated_rr"] is not None:
+            period = f" for “{row['period']}”" * bool(focus.study.periods)
+            (null,) = head(focus.leading("calibration", database=focus.database, period=row["period"]))
+            yield Finding(
+                f"Calibrated, the risk ratio{period} is {estimate(row, 'calibrated_')}.",
+                f"That allows for the bias seen in {counted(null['controls'], 'negative control outcome')}.",
+            )
 
 
 def _checks(focus: Focus) -> Finding:

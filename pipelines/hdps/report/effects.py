@@ -31,7 +31,11 @@ def estimates(focus: Focus) -> Iterator[Block]:
     rows = head(focus.table("estimates", scenario=focus.scenario))
     rows.sort(key=lambda row: row["database"] != focus.database)
     groups = {
-        place(own[0], "database", "period"): [_line(focus, row, method_of(row)) for row in own]
+        place(own[0], "database", "period"): (
+            [_line(focus, own[0], "every analysis")]
+            if own[0]["status"] == "empty_arm"
+            else [_line(focus, row, method_of(row)) for row in own]
+        )
         for own in grouped(rows, "database", "period").values()
     }
     caption = (

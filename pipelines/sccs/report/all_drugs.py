@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rxvigil.pipelines.report import axes
-from rxvigil.pipelines.report.canvas import PLAIN, SERIES, Style
+from rxvigil.pipelines.report.canvas import SERIES, Style
 from rxvigil.pipelines.report.page import Figure
 from rxvigil.pipelines.report.plots import Sheet
 from rxvigil.pipelines.report.rows import distinct, numbers, where
@@ -15,6 +15,9 @@ from rxvigil.pipelines.sccs.report.focus import Focus
 
 MOST_GROUPS = 2
 FEWEST_DRUGS = 3
+AGGREGATED = Style("#98a2ad", "square")
+RADII = (2.6, 2.1, 1.7, 1.5)
+"""Later series are smaller, so that equal estimates do not hide each other."""
 
 
 def all_drugs(focus: Focus) -> Iterator[Figure]:
@@ -39,7 +42,7 @@ def _drugs(focus: Focus, rows: pa.Table) -> pa.Table:
 
 
 def _series(focus: Focus, group: str, members: list[str]) -> Iterator[tuple[str, Style, pa.Table]]:
-    yield f"{group}, aggregated", PLAIN, focus.table("estimates", model="aggregated", outcome=group)
+    yield f"{group}, aggregated", AGGREGATED, focus.table("estimates", model="aggregated", outcome=group)
     by_size = sorted(members, key=focus.sizes.__getitem__, reverse=True)
     shown = list(dict.fromkeys([*by_size[:2], by_size[-1]]))
     model = {"model": "hierarchical", "group": group} if focus.groups else {"model": "separate"}
@@ -59,12 +62,12 @@ def _sheet(series: Mapping[str, tuple[Style, pa.Table]]) -> Sheet:
     for title, column in (("Shrunk estimates", "rr"), ("Wide estimates", "wide_rr")):
         plot = sheet.plot(title, x, axes.ratios("Rate ratio", numbers(every, column)))
         plot.level(1)
-        for style, rows in list(series.values())[::-1]:
+        for (style, rows), radius in zip(series.values(), RADII, strict=False):
             place, ratio = pc.index_in(rows["term"], in_order).to_numpy() + 1, numbers(rows, column)
             failed = np.zeros(len(rows), bool)
             if "diagnostics" in rows.column_names:
                 failed = pc.starts_with(rows["diagnostics"], "failed").to_numpy()
-            radius = 1.6 if style == PLAIN else 2.2
+
             plot.points(place[~failed], ratio[~failed], style._replace(weight=0.8), radius)
             plot.points(place[failed], ratio[failed], style.hollow._replace(weight=0.8), radius)
     return sheet

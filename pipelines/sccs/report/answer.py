@@ -1,6 +1,6 @@
 """The report's opening: what the study found, in plain words."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from math import exp, sqrt
 
 from rxvigil.pipelines.report import wording
@@ -33,12 +33,12 @@ def answer(focus: Focus) -> Iterator[Block]:
         yield from _screen(focus, focus.study.signals)
     elif not len(focus.named):
         yield "No drug was named in advance and there is no signal list, so these are the leading estimates of many."
-        yield from (_finding(focus, row) for row in focus.featured)
+        yield from (in_words(row, focus.study.exposures) for row in focus.featured)
     if "diagnostics" not in focus.results["estimates"].column_names:
         yield UNFINISHED
-    yield "A ratio compares the rate of events with that in the same people's other time; intervals are at 95%." + (
-        " The first estimate is pulled toward 1, as most drugs are safe. The wide one barely is, and the words above"
-        " rest on it."
+    yield "Ratios compare people's time on a drug with their own other time; intervals are at 95%." + (
+        " Drugs' estimates are pulled toward 1, as most drugs are safe. The wide ones barely are, and the words"
+        " above rest on them."
     ) * (focus.study.drugs != "none")
 
 
@@ -51,7 +51,10 @@ def _named(focus: Focus) -> Iterator[Block]:
     contrasts = focus.preferred("contrasts")
     for rows, noun in ((contrasts, "contrasts"), (named, "estimates")):
         shown = head(strongest(rows, MOST_FINDINGS))
-        yield from (_finding(focus, row) for row in (with_diagnostics(focus, shown) if rows is contrasts else shown))
+        yield from (
+            in_words(row, focus.study.exposures)
+            for row in (with_diagnostics(focus, shown) if rows is contrasts else shown)
+        )
         if len(rows) > MOST_FINDINGS:
             yield (
                 f"Those are the {MOST_FINDINGS} of {len(rows):,} {noun} with the highest lower bounds, so chance"
@@ -59,23 +62,21 @@ def _named(focus: Focus) -> Iterator[Block]:
             )
 
 
-def _when(focus: Focus, row: Row, than: str = "than") -> str:
+def _when(row: Row, exposures: Collection[str], than: str = "than") -> str:
     terms = [(row["term"], row["label"]), (row.get("reference"), row.get("reference_label"))]
-    times = [
-        f"in the window “{label}”" if term in focus.study.exposures else f"on {label}" for term, label in terms if term
-    ]
+    times = [f"in the window “{label}”" if term in exposures else f"on {label}" for term, label in terms if term]
     return f" {than} ".join(times) or "for any drug"
 
 
-def _finding(focus: Focus, row: Row) -> Finding:
-    subject, when = f"{row['outcome']}: ", _when(focus, row)
+def in_words(row: Row, exposures: Collection[str]) -> Finding:
+    subject, when = f"{row['outcome']}: ", _when(row, exposures)
     if row["status"] in UNESTIMATED:
-        return Finding(f"{subject}no estimate {_when(focus, row, 'against')}.", "", [UNESTIMATED[row["status"]]])
+        return Finding(f"{subject}no estimate {_when(row, exposures, 'against')}.", "", [UNESTIMATED[row["status"]]])
     doubts = [f"A check failed: {meaning}." for meaning in failures(row.get("diagnostics"))]
     figures = f"Rate ratio {estimate(row)}"
     figures += "." if estimate(row, "wide_") == estimate(row) else f"; wide {estimate(row, 'wide_')}."
     side = wording.direction(row, "wide_")
-    shrunk = not {row["term"], row.get("reference", row["term"])} <= focus.study.exposures.keys()
+    shrunk = not {row["term"], row.get("reference", row["term"])} <= set(exposures)
     if shrunk and not side and (row["wide_upper"] or 0) > MOSTLY_PRIOR_SPAN * (row["wide_lower"] or 0):
         return Finding(f"{subject}too few events to say whether it is more frequent {when}.", figures, doubts)
     if row["status"] == "infinite":
@@ -96,7 +97,10 @@ def _screen(focus: Focus, settings: Signals) -> Iterator[Finding]:
     signals, apart = where(screened, signal=True), where(screened, list="set_apart")
     pairs = counted(len(screened), "drug and outcome pair")
     if len(signals):
-        leading = listed([f"{_pair(row)} ({ratio(row['wide_rr'])})" for row in head(signals, 5)])
+        leading = listed(
+            f"{_pair(row)} ({ratio(row['wide_rr'])}{' ▲' * bool(failures(row['diagnostics']))})"
+            for row in head(signals, 5)
+        )
         yield Finding(
             f"The screen of {pairs} gives {counted(len(signals), 'signal')}.",
             f"{'The first' if len(signals) > 5 else 'In order'}, with wide ratios: {leading}. Were there no bias, at"

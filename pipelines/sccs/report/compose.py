@@ -22,6 +22,8 @@ from rxvigil.pipelines.sccs.report.trust import diagnostics, trust
 from rxvigil.pipelines.sccs.report.tuning import tuning
 from rxvigil.pipelines.sccs.study.study import SccsStudy
 
+TITLE_LETTERS = 70
+
 
 def report(study: SccsStudy, results: Results, notes: Sequence[str], folder: Path) -> None:
     focus = Focus(study, results)
@@ -41,12 +43,15 @@ def report(study: SccsStudy, results: Results, notes: Sequence[str], folder: Pat
 
 
 def _title(focus: Focus) -> str:
+    outcomes = _named_or_counted(focus.outcomes, "outcome")
     terms = distinct(focus.named, "label") if len(focus.named) else list(focus.study.exposures)
-    terms = terms if len(terms) <= 2 else [counted(len(terms), "named term")]
-    if focus.study.drugs != "none":
-        terms.append("other drugs" if terms else "drugs")
-    outcomes = listed(focus.outcomes) if len(focus.outcomes) <= 3 else counted(len(focus.outcomes), "outcome")
-    return f"The risk of {outcomes} with {listed(terms)}"
+    if not terms:
+        return f"A screen of drugs against {outcomes}"
+    return f"The risk of {outcomes} with {_named_or_counted(terms, 'exposure')}"
+
+
+def _named_or_counted(names: Sequence[str], noun: str) -> str:
+    return listed(names) if len(names) <= 3 and sum(map(len, names)) <= TITLE_LETTERS else counted(len(names), noun)
 
 
 def _scope(focus: Focus) -> str:

@@ -1,13 +1,14 @@
 """Which of a study's many estimates its report dwells on."""
 
 from functools import cached_property
+from math import inf
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rxvigil.pipelines.report.rows import Row, distinct, firsts, head, highest, numbers, where
 from rxvigil.pipelines.report.wording import spaced
-from rxvigil.pipelines.results.table import Results
+from rxvigil.pipelines.results.table import Results, mask_column
 from rxvigil.pipelines.sccs.model.cases import POOLED
 from rxvigil.pipelines.sccs.stages.pairs import PREFERRED_MODELS
 from rxvigil.pipelines.sccs.study.study import SccsStudy
@@ -73,11 +74,12 @@ class Focus:
         return groups
 
     @cached_property
-    def sizes(self) -> dict[str, int]:
-        """Each outcome's persons, for comparing outcomes. A hidden count is taken as the least that is shown."""
-        sizes = dict.fromkeys(self.outcomes, 0)
-        for outcome, persons in zip(self.cases["outcome"].to_pylist(), self.cases["persons"].to_pylist(), strict=True):
-            sizes[outcome] += self.study.min_cell_count if persons is None else persons
+    def sizes(self) -> dict[str, float]:
+        """The most persons that each outcome can have, as far as the masked counts tell."""
+        sizes = dict.fromkeys(self.outcomes, 0.0)
+        for row in head(self.cases):
+            hidden = self.study.min_cell_count if row[mask_column("persons")] else inf
+            sizes[row["outcome"]] += hidden if row["persons"] is None else row["persons"]
         return sizes
 
 

@@ -54,8 +54,9 @@ def forests(focus: Focus) -> Iterator[Block]:
             CAUTIONS: caution_cell,
         },
         "estimates",
-        "From the hierarchical model where there is one."
-        + " A bootstrap interval of a shrunk estimate is too narrow where data are few." * shrunk,
+        "From the hierarchical model where there is one." * bool(focus.groups)
+        + " A bootstrap interval of a shrunk estimate is too narrow where data are few."
+        * (shrunk and focus.study.bootstrap.replicates > 0),
     )
 
 

@@ -120,5 +120,5 @@ def _evidence(study: SccsStudy) -> Iterator[str]:
     kinds = [f"drugs ({definition(controls.drugs)})"] if controls.drugs else []
     kinds += [f"outcomes ({listed(controls.outcomes)})"] * bool(controls.outcomes)
     if kinds:
-        yield f"Wide estimates were calibrated on negative control {listed(kinds)}."
+        yield f"Negative control {listed(kinds)} served to calibrate the wide estimates, where enough were informative."
     yield masking(study)

@@ -26,9 +26,9 @@ MONTHS: dict[float, str] = {1: "Jan", 4: "Apr", 7: "Jul", 10: "Oct"}
 
 
 def onset(focus: Focus) -> Iterator[Figure]:
-    if "onset" not in focus.results:
+    pairs = parts(focus.results["onset"], ["outcome", "term", "label"], MOST_ONSETS) if "onset" in focus.results else []
+    if not (pairs := [(key, rows) for key, rows in pairs if np.nansum(numbers(rows, "events"))]):
         return
-    pairs = parts(focus.results["onset"], ["outcome", "term", "label"], MOST_ONSETS)
     least = focus.study.min_cell_count
     legend = {"Events in a week": WEEK, "On day 0 alone": DAY_0, "Expected if evenly spread": EXPECTED}
     sheet = Sheet(len(pairs), legend | ({f"Fewer than {least}": HIDDEN} if least > 1 else {}), tall=105)
@@ -36,7 +36,7 @@ def onset(focus: Focus) -> Iterator[Figure]:
         first, events, expected = (numbers(rows, name) for name in ("first_day", "events", "expected"))
         week = np.where(first > 0, np.ceil(first / 7), first / 7)
         # A hidden count is drawn at the same height whatever it is.
-        hidden = np.where(pc.is_valid(rows[mask_column("events")]).to_numpy(), least, np.nan)
+        hidden = np.where(pc.is_valid(rows[mask_column("events")]).to_numpy(), least - 1, np.nan)
         x = axes.Axis("Weeks from first use", week[0] - 0.7, week[-1] + 0.7, {at: f"{at}" for at in range(-12, 13, 6)})
         y = axes.linear("Events", 0, events, expected, hidden, least_step=1)
         plot = sheet.plot(f"{key['label']}, {key['outcome']}", x, y)
@@ -45,8 +45,8 @@ def onset(focus: Focus) -> Iterator[Figure]:
         for side in (week < 0, week > 0):
             plot.line(week[side], expected[side], EXPECTED)
     caption = (
-        "For the named terms and the first pairs of each list. Events that rise after the start suggest an effect; a"
-        " peak before it, or on day 0, suggests that the event led to the drug."
+        "For the named terms and the first pairs of each list, where a count can be shown. Events that rise after"
+        " the start suggest an effect; a peak before it, or on day 0, suggests that the event led to the drug."
     )
     yield Figure("onset", "Events by time since exposure", caption, sheet)
 

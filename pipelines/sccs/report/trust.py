@@ -1,6 +1,7 @@
 """How far the answer can be trusted, and the checks that say so."""
 
 from collections.abc import Iterator, Sequence
+from math import isfinite
 
 import pyarrow as pa
 
@@ -26,7 +27,8 @@ LIMIT = Finding(
 def trust(focus: Focus, notes: Sequence[str]) -> Iterator[Block]:
     if "estimates" in focus.results:
         yield from _checks(focus)
-        if "negative_controls" not in focus.results:
+        estimates = focus.results["estimates"]
+        if "calibrated_rr" not in estimates.column_names or estimates["calibrated_rr"].null_count == len(estimates):
             yield UNCALIBRATED
         yield from _disagreement(focus)
         yield from _dwarfed(focus)
@@ -47,8 +49,8 @@ def _checks(focus: Focus) -> Iterator[Finding]:
     ).items():
         places = listed(_checked(focus, row) for row in rows)
         doubts.append("; ".join(filter(None, (f"For {places}, {MEANINGS[name]}", REMEDIES.get(name)))) + ".")
-    detail = "Every estimate that a failure touches is marked. " * bool(doubts)
-    detail += f"{len(unknown):,} could not be made." * bool(len(unknown))
+    detail = f"{counted(len(unknown), 'check')} could not be made. " * bool(len(unknown))
+    detail += "Every estimate that a failure touches is marked." * bool(doubts)
     yield Finding(
         f"The study passes {len(passed):,} of {counted(len(checks), 'check')} of its assumptions.", detail, doubts
     )
@@ -77,13 +79,13 @@ def _disagreement(focus: Focus) -> Iterator[Finding]:
 def _dwarfed(focus: Focus) -> Iterator[Finding]:
     sizes, found = focus.sizes, []
     for members in focus.groups.values():
-        largest = max(members, key=sizes.__getitem__)
+        largest = max(members, key=lambda name: sizes[name] if isfinite(sizes[name]) else 0)
         if rare := [name for name in members if sizes[name] * DWARFING < sizes[largest]]:
             found.append(f"{largest} has over {DWARFING} times the cases of {listed(rare, most=3)}")
     if found:
         yield Finding(
             "The hierarchy adds little over aggregating where one outcome dwarfs another.",
-            f"Here {listed(found, most=3)}. A rare outcome's hierarchical estimates then largely repeat the common"
+            f"Here {listed(found, most=3)}. A rare outcome's hierarchical estimates may then just repeat the common"
             " one's, and say little about the rare outcome itself; its wide estimates show what its own cases say.",
         )
 
