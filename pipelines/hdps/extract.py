@@ -117,12 +117,13 @@ def _require_a_comparison(found: Sequence[Extracted]) -> None:
     compared = [pair for pair in pairs if all(arm["patients"] for arm in pair)]
     if any(arm["events"] for pair in compared for arm in pair):
         return
+    lacking = [
+        arm["arm"] for pair in pairs for arm, other in (pair, pair[::-1]) if other["patients"] and not arm["patients"]
+    ]
     if compared:
         problem = "Nobody in the cohort has the outcome in follow-up"
-    elif empty := [
-        arm["arm"] for pair in pairs if any(arm["patients"] for arm in pair) for arm in pair if not arm["patients"]
-    ]:
-        problem = f"Nobody is in the {empty[0]} arm"
+    elif lacking:
+        problem = f"Nobody is in the {lacking[0]} arm"
     else:
         step = next(step for step, (left,) in next(iter(found[0].flows.values())) if not left)
         problem = f"Nobody is left in the cohort at the step '{step}'"

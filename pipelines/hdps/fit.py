@@ -1,6 +1,6 @@
 """The `fit` stage: selection, scores and estimates for every database, period and scenario."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from rxvigil.pipelines.hdps.analysis import Analysis, analyse, analyse_control, 
 from rxvigil.pipelines.hdps.cohorts import Key, Population, bytes_to_analyse, load_populations
 from rxvigil.pipelines.hdps.covariate_tables import covariates_table, trace_table
 from rxvigil.pipelines.hdps.diagnostics import diagnostics_table
-from rxvigil.pipelines.hdps.estimates import IDENTITY, Estimator, Row, calibrate, effects_table
+from rxvigil.pipelines.hdps.estimates import Estimator, Row, calibrate, effects_table, identity
 from rxvigil.pipelines.hdps.rows import block
 from rxvigil.pipelines.hdps.study import HdpsStudy
 from rxvigil.pipelines.results.table import Table
@@ -57,7 +57,11 @@ def fit(study: HdpsStudy, workspace: Workspace) -> None:
     ):
         workspace.save(table)
     _write_scores(workspace.folder / "patient_scores.parquet", populations, analyses)
-    _remark(workspace, study, analyses, estimates)
+    for key, analysis in analyses.items():
+        for note in _notes(study, analysis):
+            workspace.note(_prefix(key) + note)
+    for names, reason in _failures(estimates).items():
+        workspace.unestimated(f"{_prefix(names)}Not estimated, since {reason}.")
 
 
 def _write_scores(path: Path, populations: Mapping[Key, Population], analyses: Mapping[Key, Analysis]) -> None:
@@ -72,29 +76,29 @@ def _write_scores(path: Path, populations: Mapping[Key, Population], analyses: M
     pq.write_table(pa.concat_tables(blocks), path, use_dictionary=list(Key._fields))
 
 
-def _remark(workspace: Workspace, study: HdpsStudy, analyses: Mapping[Key, Analysis], estimates: Sequence[Row]) -> None:
-    for key, analysis in analyses.items():
-        found = (
-            name for strategy, score in analysis.scores.items() for name in analysis.named(strategy, score.separating)
+def _notes(study: HdpsStudy, analysis: Analysis) -> Iterator[str]:
+    found = [name for each, score in analysis.scores.items() for name in analysis.named(each, score.separating)]
+    if names := list(dict.fromkeys(found)):
+        listed = "; ".join(names[:MOST_NAMED]) + ("; and others" if names[MOST_NAMED:] else "")
+        yield (
+            f"Some patients' arm follows from their covariates ({listed}), so they score 0 or 1."
+            " The table `scores` counts them."
         )
-        if names := list(dict.fromkeys(found)):
-            listed = "; ".join(names[:MOST_NAMED]) + ("; and others" if names[MOST_NAMED:] else "")
-            workspace.note(
-                f"{_prefix(key)}Some patients' arm follows from their covariates ({listed}), so they score 0 or 1."
-                " The table `scores` counts them."
-            )
-        if study.leading_strategy != "expert" and study.selection.k and not len(analysis.ranking.order):
-            workspace.note(
-                f"{_prefix(key)}No code could be selected, so the estimates are not adjusted for any."
-                " Lower selection.min_patients, or aggregate the codes."
-            )
-    failed = {}
-    for row in (row for row in estimates if row["status"] in FAILURES):
-        where = IDENTITY[:2] if row["adjustment"] == "crude" else IDENTITY
-        if (row["database"], row["period"]) not in failed:
-            failed[tuple(row[name] for name in where)] = FAILURES[row["status"]]
-    for names_of_analysis, reason in failed.items():
-        workspace.unestimated(f"{_prefix(names_of_analysis)}Not estimated, since {reason}.")
+    if study.leading_strategy != "expert" and study.selection.k and not len(analysis.ranking.order):
+        yield (
+            "No code could be selected, so the estimates are not adjusted for any."
+            " Lower selection.min_patients, or aggregate the codes."
+        )
+
+
+def _failures(estimates: Sequence[Row]) -> dict[tuple[str, ...], str]:
+    """The reasons, by analysis. A cohort with no crude estimate has no other, and is named once."""
+    failed: dict[tuple[str, ...], str] = {}
+    for row in estimates:
+        cohort = identity(row)[:2]
+        if row["status"] in FAILURES and cohort not in failed:
+            failed[cohort if row["adjustment"] == "crude" else identity(row)] = FAILURES[row["status"]]
+    return failed
 
 
 def _prefix(names: Sequence[str]) -> str:

@@ -123,6 +123,11 @@ class Scenario(Section):
         kinds: dict[str, Grouping] = {"diagnoses": self.diagnoses, "procedures": self.procedures, "drugs": self.drugs}
         return self.dimensions.get(dimension) or kinds.get(dimension.rpartition("_")[2], "none")
 
+    def unused(self, dimensions: list[str]) -> set[str]:
+        """The keys that apply to none of these dimensions."""
+        kinds = {kind for kind in ("diagnoses", "procedures", "drugs") if getattr(self, kind) != "none"}
+        return (kinds - {name.rpartition("_")[2] for name in dimensions}) | (self.dimensions.keys() - dimensions)
+
     @property
     def groupings(self) -> list[Grouping]:
         return [
@@ -239,11 +244,7 @@ class HdpsStudy(Study):
         if "unaggregated" in self.aggregation.scenarios and self.aggregation.scenarios["unaggregated"].groupings:
             raise ValueError("aggregation: the scenario called 'unaggregated' has groupings; rename it")
         for scenario in self.scenarios.values():
-            kinds = [kind for kind in ("diagnoses", "procedures", "drugs") if getattr(scenario, kind) != "none"]
-            unused = (kinds - {name.rpartition("_")[2]: 0 for name in names}.keys()) | (
-                scenario.dimensions.keys() - names
-            )
-            if unused:
+            if unused := scenario.unused(names):
                 raise ValueError(
                     f"aggregation: '{min(unused)}' is no dimension of this study; under `dimensions`, name one of:"
                     f" {', '.join(names)}"
