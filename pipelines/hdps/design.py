@@ -23,7 +23,8 @@ from rxvigil.pipelines.runner.stage import Stage
 
 
 def plan(study: HdpsStudy) -> Sequence[Stage]:
-    cohort = study.settings(*CDM_KEYS, "tables", "aggregation") | {"scenarios": [*study.scenarios]}
+    cohort = study.settings(*CDM_KEYS, "tables", "aggregation")
+    cohort["scenarios"] = [*study.scenarios]  # resampling may add one
     method = study.settings("seed", "selection", "strategies", "trim")
     stages = [
         Stage("extract", partial(extract, study), cohort, inputs=_inputs(study)),
