@@ -15,6 +15,7 @@ from rxvigil.pipelines.report.wording import listed
 from rxvigil.pipelines.results.table import Results
 from rxvigil.pipelines.runner.manifest import PACKAGES
 from rxvigil.pipelines.study.base import Study
+from rxvigil.pipelines.study.secrets import without_passwords
 
 MOST_NOTES = 8
 MOST_LINES = 120
@@ -76,6 +77,8 @@ def _portable(value: Any) -> Any:
         return {key: _portable(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_portable(item) for item in value]
-    if isinstance(value, str) and is_server(value):
+    if not isinstance(value, str):
+        return value
+    if is_server(value):
         return f"postgresql://HOST{urlsplit(value).path}"
-    return PurePath(value).name if isinstance(value, str) and PurePath(value).is_absolute() else value
+    return PurePath(value).name if PurePath(value).is_absolute() else without_passwords(value)

@@ -10,6 +10,7 @@ from rxvigil.pipelines.report.canvas import GUIDE, SERIES
 from rxvigil.pipelines.report.page import Figure
 from rxvigil.pipelines.report.plots import Sheet
 from rxvigil.pipelines.report.rows import numbers
+from rxvigil.pipelines.report.wording import cut_short
 from rxvigil.sccs_core.arrays import Z95
 
 MOST_FUNNELS = 6
@@ -24,7 +25,9 @@ def controls_figure(families: Mapping[str, pa.Table], error: str) -> Iterator[Fi
     sheet = Sheet(len(families), legend)
     for title, controls in families.items():
         rr, se = numbers(controls, "rr"), numbers(controls, error)
-        plot = sheet.plot(title, axes.ratios("Ratio", [*rr, 0.25, 4]), axes.linear("Standard error", 0, se[se < 3]))
+        plot = sheet.plot(
+            title, axes.ratios("Ratio", [*rr, 0.5, 2]), axes.linear("Standard error", 0, 1.15 * se[se < 3])
+        )
         for side, end in ((-1, plot.x.low), (1, plot.x.high)):
             reach = min(plot.y.high, abs(np.log(end)) / Z95)
             plot.line([1, np.exp(side * Z95 * reach)], [0, reach], GUIDE)
@@ -35,4 +38,5 @@ def controls_figure(families: Mapping[str, pa.Table], error: str) -> Iterator[Fi
         "Each point is an estimate whose true ratio is believed to be 1. With no bias, about 19 in 20 lie between the"
         " dashed lines. Calibration widens and shifts the study's intervals by the bias that these show."
     )
+    caption += cut_short(families, MOST_FUNNELS, "negative_controls")
     yield Figure("negative_controls", "Negative controls", caption, sheet)

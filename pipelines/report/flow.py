@@ -7,6 +7,7 @@ from rxvigil.pipelines.report import lettering
 from rxvigil.pipelines.report.canvas import GREY, LINE, SIZE, WIDTH, Canvas, Style
 from rxvigil.pipelines.report.page import Figure
 from rxvigil.pipelines.report.rows import Row
+from rxvigil.pipelines.report.wording import cut_short
 from rxvigil.pipelines.results.text import count
 
 SIDE_BY_SIDE = 2
@@ -40,7 +41,7 @@ def flow_figures(flows: Mapping[str, Flow], units: Sequence[str], caption: str) 
         if number:
             yield Figure(f"attrition_{number + 1}", "Attrition, continued", "", canvas)
         else:
-            yield Figure("attrition", "Attrition", caption, canvas)
+            yield Figure("attrition", "Attrition", caption + cut_short(flows, MOST_FLOWS, "attrition"), canvas)
 
 
 def _column(canvas: Canvas, title: str, flow: Flow, units: Sequence[str], middle: float, wide: float) -> float:

@@ -1,10 +1,10 @@
 """Phrases that both reports use."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 
 from rxvigil.pipelines.cdm.code_set import CodeSet
 from rxvigil.pipelines.report.rows import Row, interval
-from rxvigil.pipelines.results.text import ratio, ratio_with_interval
+from rxvigil.pipelines.results.text import BLANK, count, ratio, ratio_with_interval
 
 SOLE = "main"
 """The name of a study's only database, period or scenario, which a reader need not see."""
@@ -20,6 +20,17 @@ def listed(names: Iterable[object], conjunction: str = "and", most: int = 5) -> 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def events_among(row: Row, people: str) -> str:
+    """Such as `<5 events in 1,200 patients`."""
+    events, size = (count(row, name).replace(BLANK, "a hidden number of") for name in ("events", people))
+    return f"{events} events in {size} {people}"
+
+
+def cut_short(shown: Sized, most: int, source: str) -> str:
+    """For the caption of a figure that holds as much as it may."""
+    return f" There is room for {most} such; `{source}.csv` has any more." * (len(shown) >= most)
 
 
 def place(row: Row, *columns: str) -> str:

@@ -98,6 +98,11 @@ STUDIES = {
     negative_controls: {{warts: {{concepts: [Viral warts]}}, chalazion: {{concepts: [Chalazion]}}}}
     resample: {{replicates: 3, shares: [0.5], schemes: [size, incidence]}}
     """,
+    "ready tables": """
+    design: hdps
+    tables:
+      patients: {path: PATIENTS, id: id, treatment: obese, outcome: diabetes, demographics: [sex]}
+    """,
     "pooled periods": f"""
     design: hdps
     cdm: {{{UNBROKEN[:64]}: INITIATORS, second: INITIATORS}}
@@ -165,11 +170,14 @@ def report_of(tmp_path_factory):
     folder = tmp_path_factory.mktemp("private_folder")
     claims.simulate(folder / "claims", SCENARIO)
     initiators.simulate(folder / "initiators", persons=2500, risk=0.08)
+    patients = [f"{number},{number % 2},{int(number in (1, 3, 5))},{'FM'[number % 3 > 0]}" for number in range(60)]
+    (folder / "patients.csv").write_text("\n".join(["id,obese,diabetes,sex", *patients]))
 
     @cache
     def report(name, *options, command="run"):
         text = STUDIES.get(name, name)
-        text = text.replace("CLAIMS", str(folder / "claims")).replace("INITIATORS", str(folder / "initiators"))
+        for word, path in {"CLAIMS": "claims", "INITIATORS": "initiators", "PATIENTS": "patients.csv"}.items():
+            text = text.replace(word, str(folder / path))
         run = run_study(tmp_path_factory.mktemp("study"), text, *options, command=command, expect=None)
         assert run.exit_code in (0, 4), run.stderr
         return Page(run)

@@ -66,7 +66,7 @@ def test_nothing_overlaps_or_is_cut_off(tab, report_of, each_study, media):
 
 
 def test_the_check_sees_text_that_is_clipped_or_overlaps(tab, report_of):
-    show(tab, report_of("bare").folder)
+    show(tab, report_of("contrast").folder)
     tab.evaluate("document.querySelector('#forest text').textContent = 'wider than the figure '.repeat(9)")
     faults = " ".join(tab.evaluate(FAULTS))
     assert "is clipped" in faults

@@ -67,7 +67,7 @@ def test_the_screen_is_counted_from_the_signal_list(report_of):
 
 def test_a_dwarfed_outcome_is_remarked_on_without_its_count(report_of):
     assert "gi_bleed has over 100 times the cases of rare" in report_of("screen").finding("The hierarchy adds little")
-    assert "rare: <5 events in <5 people" in report_of("screen").text
+    assert "rare: <5 events in <5 persons" in report_of("screen").text
     assert "adds little" not in report_of("contrast").text
 
 

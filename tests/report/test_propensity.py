@@ -66,6 +66,14 @@ def test_a_pooled_answer_bears_its_databases_failures(report_of):
     assert "the arms still differ after adjustment" in page.findings[0]
 
 
+def test_a_few_events_in_one_arm_give_one_bound_and_no_count(report_of):
+    page = report_of("ready tables")
+    assert "Risk ratio ∞" in page.findings[0]
+    assert "only one bound" in page.findings[0]
+    assert "treatment: a hidden number of events in 30 patients" in page.text
+    assert "Before adjustment" not in page.text
+
+
 def test_an_extract_has_its_cohort_and_no_answer(report_of):
     page = report_of("initiators", command="extract")
     assert page.figures == {"attrition"}

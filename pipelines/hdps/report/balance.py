@@ -12,7 +12,7 @@ from rxvigil.pipelines.report.canvas import GREY, GUIDE, SERIES, Style
 from rxvigil.pipelines.report.page import CAUTIONS, Block, Cell, Figure, listing
 from rxvigil.pipelines.report.plots import Sheet
 from rxvigil.pipelines.report.rows import Row, head, numbers, parts, where
-from rxvigil.pipelines.report.wording import place, spaced
+from rxvigil.pipelines.report.wording import cut_short, place, spaced
 from rxvigil.pipelines.results.text import BLANK, count, percentage, ratio
 
 COHORT = ("database", "period")
@@ -31,7 +31,7 @@ def _titled(title: str, key: Row) -> str:
 def table_1(focus: Focus) -> Iterator[Block]:
     if not len(adjusted := focus.leading("table1")):
         return
-    for key, after in parts(adjusted, COHORT, MOST_COHORTS):
+    for key, after in (cohorts := parts(adjusted, COHORT, MOST_COHORTS)):
         before = focus.table("table1", scenario=focus.scenario, adjustment="crude", **key)
         later = {_characteristic(row): row for row in head(after)}
         rows = [{**row, "after": later[_characteristic(row)]} for row in head(before) if _characteristic(row) in later]
@@ -48,7 +48,7 @@ def table_1(focus: Focus) -> Iterator[Block]:
         caption = (
             f"Patients (share) or mean (standard deviation), before and after {focus.method_name}. SMD is the"
             " standardised difference of the means."
-        )
+        ) + cut_short(cohorts, MOST_COHORTS, "table1")
         yield from listing(
             _titled("Baseline characteristics", key), rows, columns, "table1", caption, MOST_CHARACTERISTICS
         )
@@ -95,7 +95,7 @@ def overlap(focus: Focus) -> Iterator[Figure]:
         plot.line(np.column_stack([left, right]).ravel(), np.nan_to_num(compared).repeat(2), COMPARED)
         plot.points(((left + right) / 2)[np.isnan(treated + compared)], plot.y.high / 40, HIDDEN, 2)
     caption = "The arms can be compared only at scores that both have. Shares are of the counts that are not hidden."
-    yield Figure("overlap", "Overlap of the scores", caption, sheet)
+    yield Figure("overlap", "Overlap of the scores", caption + cut_short(scores, MOST_PLOTS, "overlap"), sheet)
 
 
 def balance(focus: Focus) -> Iterator[Figure]:
@@ -120,7 +120,7 @@ def balance(focus: Focus) -> Iterator[Figure]:
         f"Each covariate's absolute standardised difference between the arms, under the {focus.strategy} strategy."
         " Covariates with small counts are not drawn, but the check of balance includes them."
     )
-    yield Figure("balance", "Balance before and after", caption, sheet)
+    yield Figure("balance", "Balance before and after", caption + cut_short(comparisons, MOST_PLOTS, "balance"), sheet)
 
 
 def covariates(focus: Focus) -> Iterator[Block]:

@@ -16,7 +16,7 @@ from rxvigil.pipelines.report.controls import MOST_FUNNELS, controls_figure
 from rxvigil.pipelines.report.flow import MOST_FLOWS, Box, Flow, flow_figures
 from rxvigil.pipelines.report.page import CAUTIONS, Block, listing, write_report
 from rxvigil.pipelines.report.rows import Row, head, parts, where
-from rxvigil.pipelines.report.wording import counted, definition, place, spaced
+from rxvigil.pipelines.report.wording import counted, definition, events_among, place, spaced
 from rxvigil.pipelines.results.table import Results
 from rxvigil.pipelines.results.text import count, percentage, ratio
 
@@ -43,7 +43,7 @@ def report(study: HdpsStudy, results: Results, notes: Sequence[str], folder: Pat
 def _scope(focus: Focus) -> str:
     study, arms = focus.study, head(focus.results["cohort"])
     outcome = f"{definition(study.outcome or ())}, within {counted(study.follow_up_days, 'day')}"
-    sizes = [f"{row['arm']}: {count(row, 'events')} events in {count(row, 'patients')} patients" for row in arms]
+    sizes = [f"{row['arm']}: {events_among(row, 'patients')}" for row in arms]
     cohorts = sizes if len(arms) == 2 else [counted(len(arms) // 2, "cohort")]
     return " · ".join([f"Outcome: {study.tables.patients.outcome if study.tables else outcome}", *cohorts])
 

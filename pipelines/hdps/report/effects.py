@@ -12,7 +12,7 @@ from rxvigil.pipelines.report.forest import Forest, Line
 from rxvigil.pipelines.report.page import Block, Figure, listing
 from rxvigil.pipelines.report.plots import Sheet
 from rxvigil.pipelines.report.rows import Row, grouped, head, interval, numbers, parts, where
-from rxvigil.pipelines.report.wording import place, spaced
+from rxvigil.pipelines.report.wording import cut_short, place, spaced
 from rxvigil.pipelines.results.text import BLANK, count, percentage, ratio
 
 ADJUSTMENTS = {"crude": PLAIN, "deciles": SERIES[0], "matching": SERIES[1], "weighting": SERIES[2]}
@@ -62,6 +62,7 @@ def _path(focus: Focus) -> Iterator[Figure]:
         plot.line(at, numbers(path, "rr"), SERIES[0])
         plot.points(at, numbers(path, "rr"), SERIES[0], 2.4)
     caption = "An estimate that is still moving at the largest k may be confounded by codes that were left out."
+    caption += cut_short(paths, MOST_PATHS, "selection_path")
     yield Figure("selection_path", "The estimate as k grows", caption, sheet)
 
 

@@ -40,10 +40,8 @@ class Focus:
             "comparator": _drugs(study.comparator, "comparator"),
         }
         if study.tables:
-            self.arms = {
-                "treatment": study.tables.patients.treatment,
-                "comparator": f"no {study.tables.patients.treatment}",
-            }
+            column = study.tables.patients.treatment
+            self.arms = {"treatment": f"{column} = 1", "comparator": f"{column} = 0"}
 
     def table(self, name: str, **wanted: object) -> pa.Table:
         """With no rows where the table has not been made."""

@@ -33,6 +33,7 @@ def all_drugs(focus: Focus) -> Iterator[Figure]:
                 " The lower plot shows what shrinkage hides, and how noisy rare drugs are without it."
             )
             caption += " Only the commonest outcomes and the rarest are drawn." * (len(groups[group]) > 3)
+            caption += f" The study has {len(groups):,} groups." * (len(groups) > MOST_GROUPS)
             title = f"Every drug, for {group}" if len(groups) > 1 else "Every drug"
             yield Figure(f"all_drugs_{number + 1}" if number else "all_drugs", title, caption, _sheet(series))
 
@@ -56,7 +57,7 @@ def _sheet(series: Mapping[str, tuple[Style, pa.Table]]) -> Sheet:
     terms = pc.unique(every["term"])
     _, first = np.unique(pc.index_in(every["term"], terms).to_numpy(), return_index=True)
     in_order = terms.take(np.argsort(numbers(every, "rr")[first], kind="stable"))
-    x = axes.linear("Drugs, in order of the first series' estimate", 0, len(terms) + 1, least_step=1)
+    x = axes.linear("Drugs, in order of their shrunk estimates", 0, len(terms) + 1, least_step=1)
     x = x._replace(high=len(terms) + 1, ticks={at: words for at, words in x.ticks.items() if 0 < at <= len(terms)})
     sheet = Sheet(2, {name: style for name, (style, _) in series.items()}, columns=1, tall=190)
     for title, column in (("Shrunk estimates", "rr"), ("Wide estimates", "wide_rr")):

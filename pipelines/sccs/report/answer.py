@@ -48,12 +48,11 @@ def _named(focus: Focus) -> Iterator[Block]:
         probes = [name for name, exposure in focus.study.exposures.items() if exposure.window.precedes_exposure]
         at_risk = where(named, term=sorted(set(named["term"].to_pylist()) - set(probes)))
         named = at_risk if len(at_risk) else named
-    contrasts = focus.preferred("contrasts")
-    for rows, noun in ((contrasts, "contrasts"), (named, "estimates")):
+    for noun, rows in (("contrasts", focus.preferred("contrasts")), ("estimates", named)):
         shown = head(strongest(rows, MOST_FINDINGS))
         yield from (
             in_words(row, focus.study.exposures)
-            for row in (with_diagnostics(focus, shown) if rows is contrasts else shown)
+            for row in (with_diagnostics(focus, shown) if noun == "contrasts" else shown)
         )
         if len(rows) > MOST_FINDINGS:
             yield (

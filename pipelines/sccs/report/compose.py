@@ -8,9 +8,8 @@ from rxvigil.pipelines.report.closing import data_quality, rerun
 from rxvigil.pipelines.report.flow import MOST_FLOWS, Flow, flow_figures
 from rxvigil.pipelines.report.page import Block, listing, write_report
 from rxvigil.pipelines.report.rows import distinct, head, parts
-from rxvigil.pipelines.report.wording import counted, listed, place
+from rxvigil.pipelines.report.wording import counted, events_among, listed, place
 from rxvigil.pipelines.results.table import Results
-from rxvigil.pipelines.results.text import count
 from rxvigil.pipelines.sccs.report.all_drugs import all_drugs
 from rxvigil.pipelines.sccs.report.answer import answer
 from rxvigil.pipelines.sccs.report.focus import Focus
@@ -58,8 +57,7 @@ def _scope(focus: Focus) -> str:
     if len(focus.cases) > MOST_FLOWS:
         return f"{counted(len(focus.outcomes), 'outcome')} in {counted(len(focus.study.cdm), 'database')}"
     return " · ".join(
-        f"{place(row, 'outcome', 'database')}: {count(row, 'events')} events in {count(row, 'persons')} people"
-        for row in head(focus.cases)
+        f"{place(row, 'outcome', 'database')}: {events_among(row, 'persons')}" for row in head(focus.cases)
     )
 
 

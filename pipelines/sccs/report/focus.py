@@ -16,6 +16,7 @@ from rxvigil.pipelines.sccs.summary import MEANINGS
 
 MOST_NAMED = 24
 LEADING_PAIRS = 6
+REASONS = {"mostly_prior": " (few data)", "prior_only": " (no data)"}
 
 
 class Focus:
@@ -94,7 +95,9 @@ def failures(mark: str | None) -> list[str]:
 
 
 def cautions(row: Row) -> list[str]:
-    return [spaced(row["status"])] * (row["status"] != "ok") + failures(row.get("diagnostics"))
+    return [spaced(row["status"]) + REASONS.get(row["status"], "")] * (row["status"] != "ok") + failures(
+        row.get("diagnostics")
+    )
 
 
 def caution_cell(row: Row) -> str:

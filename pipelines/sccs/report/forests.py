@@ -27,7 +27,9 @@ def forests(focus: Focus) -> Iterator[Block]:
     shrunk = focus.study.drugs != "none" or bool(focus.groups)
     forest = Forest("Rate ratio", MODELS, ["Ratio (95% interval)", *["Wide"] * shrunk])
     rows = _under_every_model(focus, "estimates", focus.featured)
-    caption = "The terms that the study names." if len(focus.named) else "The pairs that come nearest to showing harm."
+    caption = "The terms that the study names."
+    if not 0 < len(focus.named) <= MOST_NAMED:
+        caption = "The pairs that come nearest to showing harm. They are picked from many, so chance flatters them."
     if len(models := {row["model"] for row in rows}) > 1:
         caption += " " + "; ".join(words for model, words in MEANINGS.items() if model in models).capitalize() + "."
     yield from forest.figures("forest", "Rate ratios", caption, _by_model(rows, shrunk))

@@ -11,7 +11,7 @@ from rxvigil.pipelines.report.canvas import GREY, INK, SERIES, SHADE, Style
 from rxvigil.pipelines.report.page import Figure
 from rxvigil.pipelines.report.plots import Sheet
 from rxvigil.pipelines.report.rows import Row, numbers, parts
-from rxvigil.pipelines.report.wording import place
+from rxvigil.pipelines.report.wording import cut_short, place
 from rxvigil.pipelines.results.table import mask_column
 from rxvigil.pipelines.sccs.report.focus import Focus
 
@@ -59,7 +59,7 @@ def time_effects(focus: Focus) -> Iterator[Figure]:
     for key, points in curves:
         _curve(sheet, key, points, getattr(focus.study, key["effect"]) == "spline")
     caption = "The fitted rate against that at a reference point, where the interval closes."
-    caption += " `time_effects.csv` has every curve." * (len(curves) == MOST_CURVES)
+    caption += cut_short(curves, MOST_CURVES, "time_effects")
     yield Figure("time_effects", "Age, season and calendar time", caption, sheet)
 
 

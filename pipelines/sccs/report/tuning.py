@@ -11,17 +11,17 @@ from rxvigil.pipelines.report.canvas import GREY, INK, SERIES, Style
 from rxvigil.pipelines.report.page import Block, Figure, listing
 from rxvigil.pipelines.report.plots import Sheet
 from rxvigil.pipelines.report.rows import numbers, parts
-from rxvigil.pipelines.report.wording import spaced
+from rxvigil.pipelines.report.wording import cut_short, spaced
 from rxvigil.pipelines.sccs.report.focus import Focus
 from rxvigil.pipelines.sccs.stages.cross_validation import STARTING_VARIANCES
 from rxvigil.sccs_core.arrays import Floats, Ints
 
 MOST_SEARCHES = 6
 LOSSES = (0.5, 2, 10, 50)
-SHADES = ("#08306b", "#2171b5", "#6baed6", "#c6dbef", "#f1f6fb")
+SHADES = ("#2f7fbf", "#6baed6", "#a9cfe8", "#dbe9f6", "#fff")
 SHADE_NAMES = ("Within 0.5 of the best", "within 2", "within 10", "within 50", "worse")
 PATH = Style(SERIES[1].colour, weight=1.1)
-CHOSEN = Style(SERIES[1].colour, "circle", fill="none", weight=2)
+CHOSEN = Style(INK, "circle", fill="none", weight=2)
 START = Style(INK, "square", fill="none", weight=0.9)
 
 
@@ -51,6 +51,7 @@ def tuning(focus: Focus) -> Iterator[Block]:
             "How well each prior predicts the events of people who were left out of the fit, as log-likelihood"
             " against the best. On a flat curve the data do not settle how much to shrink."
         )
+        caption += cut_short(searches, MOST_SEARCHES, "cross_validation")
         sheet = _sheet(searches, focus.study.cross_validation.search == "grid")
         yield Figure("cross_validation", "Cross-validation", caption, sheet)
     columns = {"Database": "database", "Outcome": "outcome", "Model": "model"}
@@ -78,12 +79,10 @@ def _search(title: str, rows: pa.Table) -> Search:
 
 def _sheet(searches: list[Search], grid: bool) -> Sheet:
     """Three variances are shown as two surfaces."""
-    views = [
-        (search, [first, *other])
-        for search in searches
-        for first, *rest in [search.variances]
-        for other in [[name] for name in rest] or [[]]
-    ][:MOST_SEARCHES]
+    views = []
+    for search in searches:
+        first, *others = search.variances
+        views += [(search, [first, other]) for other in others] or [(search, [first])]
     legend = {"Chosen": CHOSEN} | ({} if grid else {"First tried": START, "Each new best": PATH})
     if any(len(names) > 1 for _, names in views):
         legend |= {name: _shade(colour, grid) for name, colour in zip(SHADE_NAMES, SHADES, strict=True)}
@@ -102,9 +101,7 @@ def _draw(sheet: Sheet, search: Search, names: list[str], grid: bool) -> None:
     path = search.loss <= np.fmin.accumulate(search.loss)
     if len(names) == 1:
         y = -search.loss
-        plot = sheet.plot(
-            search.title, axes.logarithmic(names[0], x), axes.linear("Log-likelihood", y, -1, 0.1 * max(-y.min(), 1))
-        )
+        plot = sheet.plot(search.title, axes.logarithmic(names[0], x), axes.linear("Log-likelihood", y, -1))
         plot.line(np.sort(x), y[np.argsort(x)], SERIES[0]._replace(weight=2))
         if not grid:
             plot.line(x[path], y[path], PATH)
