@@ -21,7 +21,7 @@ def test_the_answer_leads_with_the_contrast_and_gives_the_wide_estimate_beside_i
     page = report_of("contrast")
     contrast = row_of(page, "contrasts", model="hierarchical", outcome="gi_bleed")
     assert contrast["wide_lower"] > 1
-    assert "gi_bleed: more frequent on dabigatran than on warfarin." in page.findings[0]
+    assert "gi_bleed: a higher relative rate on dabigatran than on warfarin." in page.findings[0]
     assert f"{spelled(contrast)}; wide {spelled(contrast, 'wide_')}" in page.findings[0]
 
 
@@ -103,7 +103,7 @@ def test_an_unfinished_study_says_so(report_of, command, figures):
         ((1.5, 0.8, 2.8), {}, "against ratios below 0.80 or above 2.80", "1.10 or"),
         ((2.4, 1.6, 3.6), {}, "more frequent on X.", "not clearly"),
         ((0.5, 0.3, 0.9), {}, "less frequent on X.", "not clearly"),
-        ((1.0, 0.15, 6.8), {}, "too few events to say", "against ratios"),
+        ((1.0, 0.15, 6.8), {}, "too few events to judge", "against ratios"),
         ((2.4, 1.6, 3.6), {"calibrated_rr": 1.5, "calibrated_lower": 0.9}, "bias could explain it", "not clearly"),
         ((2.4, 1.6, 3.6), {"status": "not_converged"}, "no estimate", "more frequent"),
     ],

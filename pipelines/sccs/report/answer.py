@@ -17,6 +17,12 @@ from rxvigil.sccs_core.arrays import Z95
 MOST_FINDINGS = 6
 MOSTLY_PRIOR_SPAN = exp(2 * Z95 * sqrt(0.5))
 """Upper over lower bound, for a wide interval that keeps half of its prior's variance."""
+ALONE = {"more": "more frequent", "less": "less frequent", None: "not clearly more or less frequent"}
+CONTRASTED = {
+    "more": "a higher relative rate",
+    "less": "a lower relative rate",
+    None: "not clearly a higher or lower relative rate",
+}
 UNESTIMATED = {
     "no_cases": "The outcome has no cases.",
     "not_identifiable": "The cases cannot tell this time from their other time.",
@@ -72,16 +78,20 @@ def in_words(row: Row, exposures: Collection[str]) -> Finding:
     if row["status"] in UNESTIMATED:
         return Finding(f"{subject}no estimate {_when(row, exposures, 'against')}.", "", [UNESTIMATED[row["status"]]])
     doubts = [f"A check failed: {meaning}." for meaning in failures(row.get("diagnostics"))]
-    figures = f"Rate ratio {estimate(row)}"
+    # A contrast compares two relative rates, often of different people, and not how often events occur.
+    wordings, measure = (CONTRASTED, "Their ratio is") if "reference" in row else (ALONE, "Rate ratio")
+    figures = f"{measure} {estimate(row)}"
     figures += "." if estimate(row, "wide_") == estimate(row) else f"; wide {estimate(row, 'wide_')}."
     side = wording.direction(row, "wide_")
     shrunk = not {row["term"], row.get("reference", row["term"])} <= set(exposures)
     if shrunk and not side and (row["wide_upper"] or 0) > MOSTLY_PRIOR_SPAN * (row["wide_lower"] or 0):
-        return Finding(f"{subject}too few events to say whether it is more frequent {when}.", figures, doubts)
+        return Finding(
+            f"{subject}too few events to judge the rate {_when(row, exposures, 'against')}.", figures, doubts
+        )
     if row["status"] == "infinite":
         doubts.append("All the events fall on one side, so only one bound can be given.")
     return Finding(
-        f"{subject}{side or 'not clearly more or less'} frequent {when}.",
+        f"{subject}{wordings[side]} {when}.",
         f"{figures} {wording.ruled_out(row, 'wide_')}",
         doubts + wording.lost_in_calibration(row, "wide_"),
     )
