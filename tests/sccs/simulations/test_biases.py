@@ -1,4 +1,4 @@
-"""A few seeds of the experiments of `make validate`. Each bound is some three standard errors from what is expected."""
+"""A few seeds of the experiments of `make validate`, with margins that leave room for chance."""
 
 import pytest
 

@@ -1,7 +1,8 @@
-"""A few seeds of the experiments of `make validate`. Each bound is some three standard errors from what is expected."""
+"""A few seeds of the experiments of `make validate`, with margins that leave room for chance."""
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from benchmarks.validity.sccs_borrowing import (
@@ -15,7 +16,7 @@ from benchmarks.validity.sccs_borrowing import (
 from benchmarks.validity.sccs_calibration import by_control_drugs, by_control_outcomes
 from benchmarks.validity.sccs_demo import demos, findings
 from benchmarks.validity.sccs_signals import TRAPS, UNBIASED, false_discovery_rate, set_apart, signal_lists
-from benchmarks.validity.sccs_trials import coverage, rmse, where
+from benchmarks.validity.sccs_trials import column, coverage, rmse, where
 
 
 def test_few_signals_are_false_on_data_with_no_bias():
@@ -46,8 +47,10 @@ def test_classes_help_rare_drugs_and_cost_little_where_they_mean_nothing(scenari
 
 def test_pooling_sharpens_estimates_and_singles_out_the_drug_that_differs_between_databases():
     estimates, heterogeneity = pooled(ODD_SITE, seeds=2)
-    alike = [row for row in estimates if row["label"] != "warfarin"]
-    assert rmse(where(alike, database="pooled"), "wide_") < 0.8 * rmse(where(alike, database="first"), "wide_")
+    one, all_three = (where(estimates, database=name) for name in ("first", "pooled"))
+    widths = [np.log(column(rows, "wide_upper") / column(rows, "wide_lower")).mean() for rows in (one, all_three)]
+    assert widths[1] / widths[0] == pytest.approx(3**-0.5, rel=0.1)
+    assert coverage([row for row in all_three if row["label"] != "warfarin"], "wide_") > 0.85
     assert share_heterogeneous(where(heterogeneity, label="warfarin")) == 1
     assert share_heterogeneous([row for row in heterogeneity if row["label"] != "warfarin"]) < 0.15
 
