@@ -87,6 +87,7 @@ def shared_tool(tool: str, *arguments: object) -> Callable[[Path], object]:
 def stored_as_csv(parquet: Path) -> Path:
     def convert(folder: Path) -> None:
         folder.mkdir()
+        duckdb.execute("SET enable_progress_bar = false")
         for file in parquet.glob("*.parquet"):
             duckdb.read_parquet(str(file)).write_csv(str(folder / f"{file.stem}.csv"))
 

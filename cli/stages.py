@@ -44,7 +44,7 @@ def _stage_command(name: str, target: str | None, purpose: str) -> click.Command
         from rxvigil.pipelines.runner.job import load_job
         from rxvigil.pipelines.runner.run import run
 
-        job = load_job(study, output, cdm)
+        job = load_job(study, output, cdm, target)
         with progress_display(quiet) as progress:
             outcome = run(job, Resources(threads, memory, scheduler), progress, target, force)
         if as_json:

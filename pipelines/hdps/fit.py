@@ -61,7 +61,7 @@ def fit(study: HdpsStudy, workspace: Workspace) -> None:
         for note in _notes(study, analysis):
             workspace.note(_prefix(key) + note)
     for names, reason in _failures(estimates).items():
-        workspace.unestimated(f"{_prefix(names)}Not estimated, since {reason}.")
+        workspace.unestimated(f"{_prefix(names)}{reason}.")
 
 
 def _write_scores(path: Path, populations: Mapping[Key, Population], analyses: Mapping[Key, Analysis]) -> None:

@@ -22,9 +22,12 @@ class Job:
     output: Path
 
 
-def load_job(path: Path, output: Path | None = None, sources: Sequence[str] = ()) -> Job:
+def load_job(path: Path, output: Path | None = None, sources: Sequence[str] = (), stage: str | None = None) -> Job:
+    """Asking for a `stage` that the study switches on by a key of the same name is as good as writing that key."""
     document = Document(path)
     design = designs.find_design(_design_name(document))
+    if stage in design.model.model_fields and document.data.get(stage) is None:
+        document.replace((str(stage),), {})
     if output:
         document.drop(("output",))
     for source in sources:

@@ -44,7 +44,7 @@ class Document:
         self.lines = {at: line for at, line in self.lines.items() if at[: len(place)] != place}
         self.unset = {at: name for at, name in self.unset.items() if at in self.lines}
 
-    def replace(self, place: Place, value: str) -> None:
+    def replace(self, place: Place, value: object) -> None:
         self._parent(place)[place[-1]] = value
         self.lines.pop(place, None)
         self.unset.pop(place, None)

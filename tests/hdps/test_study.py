@@ -111,7 +111,7 @@ def test_an_empty_period_is_named_and_stops_nothing_else(simulated, tmp_path):
     )
     assert {row["status"] for row in pick(run, "estimates", period="never")} == {"empty_arm"}
     assert {row["status"] for row in pick(run, "estimates", period="all")} == {"ok"}
-    assert "one, never: Not estimated, since an arm has nobody in it." in run.stdout + run.stderr
+    assert "Not estimated: one, never: an arm has nobody in it." in run.stdout + run.stderr
 
 
 def test_kaplan_meier_leads_when_many_leave(run, simulated, tmp_path):

@@ -38,7 +38,7 @@ def fit_all(study: SccsStudy, workspace: Workspace) -> None:
     blocks = [rows.estimates(analysis, outcome) for analysis in analyses for outcome in analysis.outcomes]
     workspace.save(with_counts("estimates", stacked([*blocks, *rows_without_estimates(study, catalogue, fits)])))
     for message in dict.fromkeys(failures(study, catalogue, fits)):
-        workspace.unestimated(f"Not estimated: {message}.")
+        workspace.unestimated(f"{message}.")
     if contrasts:
         compared = (rows.contrasts(analysis, outcome) for analysis in analyses for outcome in analysis.outcomes)
         workspace.save(Table("contrasts", stacked(compared)))
