@@ -95,6 +95,8 @@ COMMANDS = (
     _stage_command("cv", "cv", "Choose the prior's variances by cross-validation."),
     _stage_command("fit", "fit", "Fit the models."),
     _stage_command("bootstrap", "bootstrap", "Add bootstrap intervals."),
+    _stage_command("diagnostics", "diagnostics", "Check the case series' assumptions."),
+    _stage_command("signals", "signals", "Calibrate and mark the estimates, and rank the signals."),
     _stage_command("resample", "resample", "Run the hd-PS resampling experiment."),
     _stage_command("report", None, "Bring everything up to date and write the report."),
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from datetime import date
 from pathlib import Path
 
 import duckdb
@@ -51,6 +52,10 @@ class Cdm:
     def population_size(self) -> int:
         """The rows of the person table."""
         return observation.population_size(self.reader)
+
+    def end_of_data(self) -> date:
+        """The last date on which at least 1% of observation periods end, or else the last on which any does."""
+        return observation.end_of_data(self.reader)
 
     def hospital_stays(self, into: str, people: str | None = None) -> None:
         """person_id, start_date, end_date: inpatient visits, merged where they share a day."""

@@ -1,5 +1,7 @@
 """Who is in the database, and when they can be seen."""
 
+from datetime import date
+
 from rxvigil.pipelines.cdm.connection import any_rows, identifier, rename
 from rxvigil.pipelines.cdm.quality import Quality
 from rxvigil.pipelines.cdm.reader import Reader
@@ -8,6 +10,10 @@ from rxvigil.pipelines.errors import DataError
 from rxvigil.pipelines.sql import Steps
 
 SQL = Steps(__package__, "observation")
+RECORDED_DATES = {"observation_period": ["start_date", "end_date"], "death": ["death_date"]} | {
+    table: ["start_date"]
+    for table in ("condition_occurrence", "procedure_occurrence", "drug_exposure", "drug_era", "visit_occurrence")
+}
 
 
 def periods(reader: Reader, into: str, people: str | None, cover: Cover | None) -> None:
@@ -17,6 +23,11 @@ def periods(reader: Reader, into: str, people: str | None, cover: Cover | None) 
     tables.view("cdm_death", "death", ["person_id", "death_date"], people)
     reader.read("observation_period", people=people)
     SQL.create(db, "cdm_known_periods")
+    if any_rows(db, "cdm_known_periods WHERE is_open_end(end_date)"):
+        (closed,) = SQL.query(db, "close_open_ends", last=_last_recorded(reader)).fetchall()[0]
+        if closed:
+            reader.quality["observation_period", "periods with an open end such as 2099-12-31, cut"] += closed
+            reader.note("Observation with an open end, such as 2099-12-31, is cut at the last date in the data.")
     SQL.create(db, "cdm_merged_periods")
     SQL.create(db, "cdm_periods")
     reader.count("observation_period", SQL.query(db, "period_findings"))
@@ -29,6 +40,24 @@ def periods(reader: Reader, into: str, people: str | None, cover: Cover | None) 
     SQL.create(db, "cdm_covered_periods")
     reader.count("observation_period", SQL.query(db, "cover_findings"))
     rename(db, "cdm_covered_periods", into)
+
+
+def _last_recorded(reader: Reader) -> date:
+    """The last day on which anything starts, or a period really ends."""
+    found: list[date | None] = []
+    for table, columns in RECORDED_DATES.items():
+        if all(reader.tables.name_of(table, column) for column in columns):
+            reader.tables.view("cdm_stored", table, columns, distinct=True)
+            found += SQL.query(reader.db, "last_dates").fetchall()[0]
+    return max(filter(None, found), default=date.max)
+
+
+def end_of_data(reader: Reader) -> date:
+    reader.tables.view("cdm_stored", "observation_period", ["end_date"])
+    last = _last_recorded(reader) if any_rows(reader.db, "cdm_stored WHERE is_open_end(end_date)") else date.max
+    reader.tables.view("cdm_stored", "observation_period", ["end_date"])
+    end: date = SQL.query(reader.db, "end_of_data", last=last).fetchall()[0][0]
+    return end
 
 
 def _choose_plans(reader: Reader, cover: Cover) -> None:

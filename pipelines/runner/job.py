@@ -26,8 +26,13 @@ def load_job(path: Path, output: Path | None = None, sources: Sequence[str] = ()
     """Asking for a `stage` that the study switches on by a key of the same name is as good as writing that key."""
     document = Document(path)
     design = designs.find_design(_design_name(document))
-    if stage in design.model.model_fields and document.data.get(stage) is None:
-        document.replace((str(stage),), {})
+    if (
+        stage
+        and (key := design.model.model_fields.get(stage))
+        and key.default is None
+        and document.data.get(stage) is None
+    ):
+        document.replace((stage,), {})
     if output:
         document.drop(("output",))
     for source in sources:

@@ -65,7 +65,9 @@ def _write_results(job: Job, ledger: Ledger, folder: OutputFolder, draft: Path) 
     notes = list(dict.fromkeys(note for record in records.values() for note in record.notes))
     unestimated = list(dict.fromkeys(message for record in records.values() for message in record.unestimated))
     if job.design.report:
-        job.design.report(job.study, results, [*(f"Not estimated: {message}" for message in unestimated), *notes], draft)
+        job.design.report(
+            job.study, results, [*(f"Not estimated: {message}" for message in unestimated), *notes], draft
+        )
     return Publication(
         key=_key(job, ledger),
         design=job.study.design,

@@ -15,17 +15,17 @@ from rxvigil.pipelines.runner.design import Design
 from rxvigil.pipelines.runner.stage import Stage
 from rxvigil.pipelines.sccs.extract.stage import extract
 from rxvigil.pipelines.sccs.report.compose import report
+from rxvigil.pipelines.sccs.screening.signal_list import signal_changes
 from rxvigil.pipelines.sccs.stages.bootstrap import bootstrap
 from rxvigil.pipelines.sccs.stages.cross_validation import cross_validate
 from rxvigil.pipelines.sccs.stages.diagnostics import diagnose
 from rxvigil.pipelines.sccs.stages.fit import fit_all
-from rxvigil.pipelines.sccs.stages.signal_list import signal_changes
 from rxvigil.pipelines.sccs.stages.signals import weigh
 from rxvigil.pipelines.sccs.study.study import ChildrenOf, SccsStudy
 from rxvigil.pipelines.sccs.summary import summarise
 
 CASE_KEYS = ("cdm", "outcomes", "outcome_groups", "episode_gap_days", "first_event_only", "naive_days", "cohort")
-TIME_KEYS = ("study_periods", "cover", "exclude_hospital_days")
+TIME_KEYS = ("study_periods", "cover", "exclude_hospital_days", "event_dependent_observation")
 TERM_KEYS = ("drugs", "drug_window", "drug_classes", "exposures")
 MODEL_KEYS = ("age", "season", "calendar", "event_dependent_observation", "models")
 
@@ -71,7 +71,12 @@ def check(study: SccsStudy, resources: Resources, scratch: Path) -> list[Table]:
         if isinstance(group, ChildrenOf):
             records[name] = (CodeSet(concepts=(group.children_of,)),)
     records |= {"cohort.indication": study.cohort.indication} if study.cohort.indication else {}
-    drug_sets = {"drugs": study.drugs, "negative_controls.drugs": study.negative_controls.drugs}
+    named = {name.casefold() for name in study.exposures}
+    compared = [name for pair in study.contrasts for name in pair if name.casefold() not in named]
+    drug_sets = {"contrasts": (CodeSet(concepts=tuple(compared)),) if compared else None} | {
+        "drugs": study.drugs,
+        "negative_controls.drugs": study.negative_controls.drugs,
+    }
     chosen = {name: sets for name, sets in drug_sets.items() if isinstance(sets, tuple)}
     return check_tables(
         study.cdm,

@@ -103,7 +103,7 @@ def _estimates(study: SccsStudy, results: Results) -> Iterator[Panel]:
 
 def _ratios(title: str, table: pa.Table, name: str, *, wide: bool) -> Panel:
     kinds = {"Ratio": ""} | ({"Wide": "wide_"} if wide else {})
-    kinds |= {"Calibrated": "calibrated_"} if "calibrated_rr" in table.column_names and not wide else {}
+    kinds |= {"Calibrated": "calibrated_"} if "calibrated_rr" in table.column_names else {}
     cells = [
         [
             " against ".join(row[side] for side in ("label", "reference_label") if row.get(side)),
@@ -160,7 +160,10 @@ def _diagnostics(table: pa.Table) -> Panel:
         ]
         for row in _head(failed)
     ]
-    passed = f"{len(_where(table, 'verdict', ['pass'])):,} of {len(table):,} checks pass."
+    passing, unassessed = (len(_where(table, "verdict", [verdict])) for verdict in ("pass", "not_assessed"))
+    passed = f"{passing:,} of {passing + len(failed):,} checks pass" + (
+        f"; {unassessed:,} more could not be made." if unassessed else "."
+    )
     header = ["Outcome", "Marks", "Check", "Figure", "Meaning"]
     return Panel(
         "Failed diagnostics" if cells else "Diagnostics", header, cells, [passed, *_more(failed, "diagnostics")]

@@ -3,7 +3,7 @@ import pytest
 from rxvigil.pipelines.cdm.quality import quality_table
 from rxvigil.pipelines.cdm.settings import Cover
 from rxvigil.pipelines.errors import DataError
-from support.cdm import opened, rows_of, write_cdm
+from support.cdm import day, opened, rows_of, write_cdm
 
 PLANS = """
     person | start | end | plan   | payer
@@ -57,11 +57,11 @@ def test_observation_ends_at_the_earliest_death(tmp_path):
 
 
 def test_days_are_summed_past_32_bits(tmp_path):
-    periods = [{"person": person, "start": 0, "end": "9999-12-31"} for person in range(1000)]
-    deaths = [{"person": person, "date": "2010-12-31"} for person in range(1000)]
+    periods = [{"person": person, "start": 0, "end": "3998-12-31"} for person in range(4000)]
+    deaths = [{"person": person, "date": "2010-12-31"} for person in range(4000)]
     with opened(write_cdm(tmp_path, observation_period=periods, death=deaths)) as cdm:
         cdm.periods("periods")
-        assert cdm.quality["observation_period", "days after death, cut"] == 1000 * 2_917_922 > 2**31
+        assert cdm.quality["observation_period", "days after death, cut"] == 4000 * 726_102 > 2**31
 
 
 def test_cover_cuts_observation_to_the_chosen_plans(tmp_path):
@@ -137,3 +137,31 @@ def test_the_counts_of_shards_add_up_to_those_of_the_whole(tmp_path):
     table = quality_table({"main": [counts(1), counts(2, 3)]})
     assert table == quality_table({"main": [counts(1, 2, 3)]})
     assert table.rows["count"].to_pylist() == [15, 3, 2, 3]
+
+
+@pytest.mark.parametrize("open_end", ["2099-12-31", "2999-12-31", "9999-12-31"])
+def test_an_open_end_is_cut_at_the_last_date_in_the_data(tmp_path, open_end):
+    periods = f"person | start | end\n1 | 0 | {open_end}\n2 | 0 | 300\n3 | 10 | {open_end}"
+    eras = "person | concept | start | end\n2 | 1 | 350 | 900"
+    write_cdm(tmp_path, observation_period=periods, drug_era=eras, death="person | date\n3 | 400")
+    with opened(tmp_path) as cdm:
+        cdm.periods("periods")
+        assert rows_of(cdm, "periods") == [(1, 0, 400), (2, 0, 300), (3, 10, 400)]
+        assert cdm.quality == {("observation_period", "periods with an open end such as 2099-12-31, cut"): 2}
+        assert cdm.end_of_data() == day(400)
+
+
+def test_data_that_really_reach_2099_keep_their_ends(tmp_path):
+    write_cdm(
+        tmp_path, observation_period="person | start | end\n1 | 2098-01-01 | 2099-12-31\n2 | 2099-01-02 | 2101-05-05"
+    )
+    with opened(tmp_path) as cdm:
+        cdm.periods("periods")
+        assert not cdm.quality
+
+
+def test_a_stray_late_period_does_not_move_the_end_of_the_data(tmp_path):
+    ends = [*range(100, 300), *[365] * 50, 366]
+    write_cdm(tmp_path, observation_period=[{"person": n, "start": 0, "end": end} for n, end in enumerate(ends)])
+    with opened(tmp_path) as cdm:
+        assert cdm.end_of_data() == day(365)

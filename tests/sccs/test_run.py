@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from rxvigil.pipelines.sccs.stages import spread
+from rxvigil.pipelines.sccs.model import scheduling
 from support.case_series import Days, newton
 from support.cdm import write_cdm
 from support.cli import invoke, run_study
@@ -95,7 +95,7 @@ def test_threads_row_order_and_the_grain_of_tasks_change_nothing(claims, tmp_pat
     )
     first = published(run_study(tmp_path / "one", study(claims / "north", *lines), "--threads", 1))
     assert published(run_study(tmp_path / "two", study(shuffled, *lines), "--threads", 2)) == first
-    monkeypatch.setattr(spread, "MANY_ANALYSES", 0)
+    monkeypatch.setattr(scheduling, "MANY_ANALYSES", 0)
     assert published(run_study(tmp_path / "coarse", study(shuffled, *lines), "--threads", 2)) == first
 
 
@@ -254,7 +254,10 @@ def test_a_study_with_no_cases_exits_3_and_leaves_earlier_results_whole(tmp_path
     ("line", "message"),
     [
         ("drug_window: [start+1]", "such as [start+1, end]"),
-        ("drug_window: [end, start]", "ends before it starts"),
+        ("drug_window: [end, start]", "must close from its end"),
+        ("drug_window: [start+9, start+1]", "ends before it starts"),
+        ("age: [18, 65]", "limits go under `cohort`"),
+        ("drug_classes: ATC5", "atc1 to atc4"),
         ("exposures: {on: {concepts: [11], windw: [start, end]}}", "nearest is 'window'"),
         ("drugs: none", "nothing to estimate"),
         ("age: {groups_years: [70, 60]}", "rising order"),
@@ -279,3 +282,45 @@ def test_check_counts_what_the_definitions_match(claims, tmp_path):
     assert shown.exit_code == 0
     assert "Intracranial hemorrhage" in shown.stdout
     assert "warfarin" in shown.stdout
+
+
+def cases_that_end_with_their_event(folder):
+    people = range(1, 41)
+    return write_cdm(
+        folder / "cdm",
+        observation_period=[{"person": p, "start": 0, "end": 700 + p} for p in people],
+        drug_era=[{"person": p, "concept": 11 + p % 2, "start": 690, "end": 699} for p in people],
+        condition_occurrence=[{"person": p, "concept": 7, "start": 100 if p > 30 else 700 + p % 10} for p in people],
+    )
+
+
+def test_a_failed_check_marks_estimates_and_contrasts_and_study_periods_do_not_dilute_it(tmp_path):
+    text = study(cases_that_end_with_their_event(tmp_path), "outcomes: {bleed: {concepts: [7]}}", "contrasts: [11, 12]")
+    run = run_study(tmp_path, text)
+    assert all("end_of_observation" in row["diagnostics"] for row in run.table("estimates") + run.table("contrasts"))
+    assert run.stdout.count("failed: end_of_observation") >= 3
+    cut = run_study(tmp_path, f"{text}\nstudy_periods: [2010-01-01, 2011-11-01]\ndrug_window: [start-200, end]")
+    assert select(cut.table("diagnostics"), diagnostic="end_of_observation")[0]["verdict"] == "not_assessed"
+
+
+def test_the_weeks_of_a_fixed_window_are_hidden_together(tmp_path):
+    lines = "outcomes: {bleed: {concepts: [7]}}", "exposures: {w: {concepts: [12], window: [start+8, start+21]}}"
+    run = run_study(tmp_path, study(cases_that_end_with_their_event(tmp_path), *lines, "min_cell_count: 7"))
+    assert select(run.table("estimates"), term="w")[0]["exposed_events"] == 15
+    assert [row["events"] for row in select(run.csv("onset"), term="w") if row["first_day"] in ("8", "15")] == [
+        "<7",
+        "",
+    ]
+
+
+def test_a_group_is_screened_when_its_outcomes_are_not_fitted(claims, tmp_path):
+    run = run_study(tmp_path, study(claims / "north", OUTCOMES, FIXED, "models: aggregated"))
+    assert {(row["outcome"], row["verdict"]) for row in run.table("signals") if row["signal"]} == {("all", "pass")}
+    assert "None of the study's models uses prior.pathology_variance or prior.drug_variance" in run.stdout
+
+
+def test_check_refuses_a_misspelt_contrast(claims, tmp_path):
+    run = run_study(
+        tmp_path, study(claims / "north", OUTCOMES, "contrasts: [warfrin, dabigatran]"), command="check", expect=2
+    )
+    assert "'warfarin'" in run.stderr

@@ -78,7 +78,7 @@ def as_windows(rows):
 
 
 def random_series(seed, cases=30, drugs=6, use=0.5, twins=0, real_valued=0, gaps=False, effect_sd=0.7):
-    """The same data as a `Series` and as `Days`. Each of the first `twins` drugs is almost always given with the next."""
+    """The same data as a `Series` and as `Days`. The first drug almost always comes with `twins` others."""
     generator = np.random.default_rng(seed)
     effects = generator.normal(0, effect_sd, drugs + real_valued)
     basis = generator.normal(size=(12, real_valued))

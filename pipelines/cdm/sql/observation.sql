@@ -2,6 +2,20 @@
 SELECT person_id, 0 AS strand, start_date, end_date
 FROM cdm_rows SEMI JOIN cdm_person USING (person_id);
 
+-- step: last_dates
+SELECT max(if(is_open_end(COLUMNS(*)), NULL, COLUMNS(*))) FROM cdm_stored;
+
+-- step: close_open_ends
+-- Data that really run to that year are left alone.
+UPDATE cdm_known_periods SET end_date = greatest(start_date, $last::DATE)
+WHERE is_open_end(end_date) AND end_date - $last::DATE > 366;
+
+-- step: end_of_data
+-- Everyone still enrolled ends on one date, which a few stray rows may pass.
+WITH ends AS (SELECT if(is_open_end(end_date), least(end_date, $last::DATE), end_date) AS date, count(*) AS periods
+    FROM cdm_stored GROUP BY date)
+SELECT coalesce(max(date) FILTER (periods > 1 AND periods >= (SELECT sum(periods) FROM ends) / 100), max(date)) FROM ends;
+
 -- step: cdm_merged_periods
 SELECT person_id, start_date, end_date, death_date
 FROM chained('cdm_known_periods', 1)

@@ -12,6 +12,10 @@ CREATE MACRO type_setting(type_id) AS CASE
         OR type_id BETWEEN 38000248 AND 38000265 THEN 'inpatient'
 END;
 
+-- What data teams write for "not ended yet".
+CREATE MACRO is_open_end(day) AS day >= DATE '2200-01-01' AND year(day) % 1000 IN (999, 0) OR day >= DATE '4000-01-01'
+    OR day IN (DATE '2099-01-01', DATE '2099-12-31', DATE '2100-01-01', DATE '2100-12-31', DATE '2199-12-31');
+
 -- Joins the spans of a person and strand that start at most `gap` days after the latest end so far.
 CREATE MACRO chained(spans, gap) AS TABLE
 WITH marked AS (

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from datetime import date
 
 from rxvigil.pipelines.cdm.cdm import Cdm
 from rxvigil.pipelines.results.attrition import Step
@@ -23,7 +24,7 @@ def find_cases(study: SccsStudy, outcomes: Outcomes, cdm: Cdm, files: Files) -> 
         left = {outcome: counts for outcome, *counts in SQL.query(cdm.db, "tally", rows=rows).fetchall()}
         for outcome, steps in flows.items():
             steps.append((description, left.get(outcome, (0, 0))))
-    SQL.create(cdm.db, "periods")
+    SQL.create(cdm.db, "periods", end_of_data=cdm.end_of_data() if study.event_dependent_observation else date.max)
     write_rows(SQL.rows(cdm.db, "all_periods"), files.table("periods"))
     write_rows(SQL.rows(cdm.db, "events_by_period"), files.table("events"))
     write_rows(SQL.rows(cdm.db, "days_left_out"), files.table("left_out"))
@@ -78,6 +79,8 @@ def _allowed_time(study: SccsStudy, cdm: Cdm) -> Iterator[str]:
         SQL.query(db, "of_sex", sex=cohort.sex)
         yield cohort.sex.capitalize()
     if study.needs_age:
+        if SQL.query(db, "any_without_birth").fetchall():
+            cdm.reader.note("People with no usable date of birth are left out, since the study needs ages.")
         youngest, oldest = cohort.age or (0, OLDEST)
         SQL.query(db, "of_age", youngest=youngest, oldest=oldest)
         yield f"Aged {youngest} to {oldest}" if cohort.age else "On or after a known date of birth"

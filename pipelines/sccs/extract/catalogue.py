@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 WindowKind = Literal["risk", "before", "day_0"]
 WINDOW_KINDS: tuple[WindowKind, ...] = ("risk", "before", "day_0")
 DRUGS = "drugs"
+POOLED = "pooled"
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,16 @@ class Catalogue:
     @property
     def labels(self) -> list[str]:
         return [*self.exposures, *self.drug_names]
+
+    @property
+    def databases(self) -> list[str]:
+        return [*self.cases, POOLED] if len(self.cases) > 1 else list(self.cases)
+
+    def parts_of(self, database: str) -> list[str]:
+        return list(self.cases) if database == POOLED else [database]
+
+    def cases_of(self, database: str, outcome: str) -> int:
+        return sum(self.cases[name][outcome] for name in self.parts_of(database))
 
     def write(self, folder: Path) -> None:
         (folder / "catalogue.json").write_text(json.dumps(vars(self)), encoding="utf-8")

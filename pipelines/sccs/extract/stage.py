@@ -47,6 +47,13 @@ def extract(study: SccsStudy, workspace: Workspace) -> None:
     for name, parts in readers.items():
         for note in dict.fromkeys(note for part in parts for note in part.notes):
             workspace.note(f"{name}: {note}" if len(cdms) > 1 else note)
+    exposures, first = list(study.exposures.values()), study.first_with_same_eras
+    at_risk = {first[number] for number, exposure in enumerate(exposures) if not exposure.window.precedes_exposure}
+    for number in sorted(set(first) - at_risk):
+        name = list(study.exposures)[number]
+        workspace.note(
+            f"{name} only precedes exposure, and no window follows it, so the time on it counts as baseline."
+        )
     workspace.save(quality_table({name: [part.quality for part in parts] for name, parts in readers.items()}))
     # An aggregated outcome's counts, less its larger members', would give away those of a small one.
     shown: dict[tuple[str, ...], list[Step]] = {

@@ -9,7 +9,6 @@ import numpy as np
 from rxvigil.pipelines.runner.stage import Workspace
 from rxvigil.pipelines.sccs.extract.catalogue import Catalogue
 from rxvigil.pipelines.sccs.model.arrays import Extract
-from rxvigil.pipelines.sccs.model.cases import POOLED
 from rxvigil.pipelines.sccs.model.columns import Columns, Source
 from rxvigil.pipelines.sccs.model.sharing import shared
 from rxvigil.pipelines.sccs.model.time_effects import Curve, TimeSettings
@@ -43,20 +42,12 @@ def source_of(study: SccsStudy, workspace: Workspace) -> Source:
     return Source(Extract(workspace.folder_of("extract")), time, study.event_dependent_observation)
 
 
-def databases_of(catalogue: Catalogue) -> list[str]:
-    return [*catalogue.cases, POOLED] if len(catalogue.cases) > 1 else list(catalogue.cases)
-
-
-def cases_of(catalogue: Catalogue, database: str, outcome: str) -> int:
-    return sum(cases[outcome] for name, cases in catalogue.cases.items() if database in (name, POOLED))
-
-
 def wanted_analyses(study: SccsStudy, catalogue: Catalogue) -> Iterator[Analysis]:
     """Every analysis that is reported, with all its outcomes, whether or not they have cases."""
     models = study.models or ("separate", "aggregated", "hierarchical")
     groups = {name: members for name, members in catalogue.groups.items() if study.models or len(members) > 1}
     grouped = {outcome for members in groups.values() for outcome in members}
-    for database in databases_of(catalogue):
+    for database in catalogue.databases:
         for outcome in (*catalogue.outcomes, *catalogue.control_outcomes):
             if "separate" in models or outcome not in grouped:
                 yield Analysis(database, "separate", outcome, (outcome,))
@@ -71,8 +62,15 @@ def list_analyses(study: SccsStudy, catalogue: Catalogue) -> list[Analysis]:
     return [
         Analysis(wanted.database, wanted.model, wanted.name, outcomes)
         for wanted in wanted_analyses(study, catalogue)
-        if (outcomes := tuple(name for name in wanted.outcomes if cases_of(catalogue, wanted.database, name)))
+        if (outcomes := tuple(name for name in wanted.outcomes if catalogue.cases_of(wanted.database, name)))
     ]
+
+
+def screened_outcomes(study: SccsStudy, catalogue: Catalogue) -> list[str]:
+    """Those that every drug is probed and ranked on: the study's own, or their groups where nothing else is fitted."""
+    fitted = {outcome for analysis in wanted_analyses(study, catalogue) for outcome in analysis.outcomes}
+    groups = [name for name, members in catalogue.groups.items() if not fitted.issuperset(members)]
+    return [outcome for outcome in (*catalogue.outcomes, *groups) if outcome in fitted]
 
 
 @dataclass(frozen=True)

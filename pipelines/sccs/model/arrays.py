@@ -41,7 +41,8 @@ class Periods:
     person: Ints
     start: Ints
     end: Ints
-    birth: Ints
+    observation_end: Ints
+    birth: Ints | None
     administrative_end: Flags
     events: dict[str, tuple[Ints, Ints]]
     """By outcome, each event's period and day."""
@@ -70,20 +71,17 @@ def _numbers(column: pa.ChunkedArray) -> Ints:
 @shared(32)
 def periods_of(extract: Extract, database: str) -> Periods:
     files = Files.of(extract.folder, database)
-    periods = pq.ParquetFile(files.table("periods")).read(
-        ["person", "start_date", "end_date", "birth_date", "administrative_end"]
-    )
+    periods = pq.ParquetFile(files.table("periods")).read()
     events = pq.ParquetFile(files.table("events"), read_dictionary=["outcome"]).read().unify_dictionaries()
     outcome, period, day = events["outcome"].combine_chunks(), _numbers(events["period"]), _numbers(events["date"])
     codes = outcome.indices.to_numpy()
     opens = np.flatnonzero(np.diff(codes, prepend=-1, append=-1))
-    # Dates of birth are there for everyone or, in a study that needs no ages, not to be used.
-    born = periods["start_date" if periods["birth_date"].null_count else "birth_date"]
     return Periods(
         person=_numbers(periods["person"]),
         start=_numbers(periods["start_date"]),
         end=_numbers(periods["end_date"]),
-        birth=_numbers(born),
+        observation_end=_numbers(periods["observation_end_date"]),
+        birth=None if periods["birth_date"].null_count else _numbers(periods["birth_date"]),
         administrative_end=periods["administrative_end"].to_numpy(),
         events={outcome[low].as_py(): (period[low:high], day[low:high]) for low, high in pairwise(opens)},
     )

@@ -8,16 +8,15 @@ import numpy as np
 from rxvigil.pipelines.sccs.extract.catalogue import WindowKind
 from rxvigil.pipelines.sccs.model.arrays import (
     Extract,
+    Periods,
     Spans,
     days_left_out,
     drug_windows,
     exposure_windows,
     periods_of,
 )
-from rxvigil.sccs_core.arrays import Flags, Ints
+from rxvigil.sccs_core.arrays import Ints
 from rxvigil.sccs_core.case_series.timeline import Strata, Windows
-
-POOLED = "pooled"
 
 
 @dataclass(frozen=True)
@@ -28,8 +27,12 @@ class Part:
     first_stratum: int
     periods: Ints
     strata: Strata
-    birth: Ints
-    administrative_end: Flags
+    every_period: Periods
+
+    @property
+    def birth(self) -> Ints:
+        assert self.every_period.birth is not None, "the extract has no dates of birth"
+        return self.every_period.birth[self.periods]
 
     def stacked(self, windows: Windows) -> Windows:
         return replace(windows, stratum=windows.stratum + self.first_stratum) if self.first_stratum else windows
@@ -38,16 +41,16 @@ class Part:
 class Cases:
     def __init__(self, extract: Extract, database: str, outcome: str) -> None:
         """Persons keep their numbers in the extract, so that they are the same for every outcome."""
-        self.extract = extract
+        self.extract, self.database, self.outcome = extract, database, outcome
         self.parts: list[Part] = []
         persons = strata = 0
-        for name in extract.catalogue.cases if database == POOLED else [database]:
+        for name in extract.catalogue.parts_of(database):
             periods = periods_of(extract, name)
             if outcome in periods.events:
                 period, day = periods.events[outcome]
                 held, stratum = np.unique(period, return_inverse=True)
                 own = Strata(persons + periods.person[held], periods.start[held], periods.end[held], stratum, day)
-                self.parts.append(Part(name, strata, held, own, periods.birth[held], periods.administrative_end[held]))
+                self.parts.append(Part(name, strata, held, own, periods))
                 strata += len(held)
             persons += int(periods.person.max(initial=-1)) + 1
         self.strata = Strata(
@@ -63,6 +66,13 @@ class Cases:
 
     def left_out(self) -> Iterator[Windows]:
         return self._windows(lambda database: days_left_out(self.extract, database))
+
+    def last_observed(self, days: int) -> Iterator[Windows]:
+        """The last days of observation, where the study's limits have left any."""
+        for part in self.parts:
+            first = np.maximum(part.every_period.observation_end[part.periods] - days + 1, part.strata.start)
+            stratum = np.flatnonzero(first <= part.strata.end)
+            yield part.stacked(Windows(stratum, stratum * 0, first[stratum], part.strata.end[stratum]))
 
     def of_exposure(self, kind: WindowKind, number: int) -> Iterator[Windows]:
         return self._windows(lambda database: exposure_windows(self.extract, database, kind, number))

@@ -38,30 +38,24 @@ class Columns:
         self._families: list[int] = []
         numbers = [number for number in range(len(source.extract.catalogue.exposures)) if number not in without]
         exposures = [windows for number in numbers for windows in self.cases.of_exposure("risk", number)]
-        self.terms = self.add([*exposures, *self.cases.of_drugs("risk")])
+        sets = [*exposures, *self.cases.of_drugs("risk")]
+        self.terms = _labels(sets)
         """The number, in the catalogue, of each of the first columns' terms."""
+        self.add(sets, self.terms)
         self._grouped: list[tuple[Curve, int]] = []
         self._splines: list[Curve] = []
         for part in self.cases.parts:
             for effect in grouped_effects(source.time, part):
                 self._grouped.append((effect.curve, self.count))
-                self.add([effect.windows])
+                self.add([effect.windows], _labels([effect.windows]))
 
-    def add(self, sets: Iterable[Windows], only: Ints | None = None) -> Ints:
-        """Give a column to each label that the windows have, or to `only` some, and return those labels."""
-        sets = list(sets)
-        if only is None:
-            only = np.unique(
-                np.concatenate(
-                    [np.empty(0, np.int64), *(np.flatnonzero(np.bincount(windows.column)) for windows in sets)]
-                )
-            )
-        self._sets += [windows.renumbered(only, self.count) for windows in sets]
-        self.count += len(only)
-        return only
-
-    def start_family(self) -> None:
-        self._families.append(self.count)
+    def add(self, sets: Iterable[Windows], labels: Ints, *, new_family: bool = False) -> Ints:
+        """Give the next columns to the windows that have these labels, and return the columns."""
+        if new_family:
+            self._families.append(self.count)
+        self._sets += [windows.renumbered(labels, self.count) for windows in sets]
+        self.count += len(labels)
+        return np.arange(self.count - len(labels), self.count)
 
     def finish(self) -> Series:
         sets, self._sets = self._sets, []
@@ -91,6 +85,10 @@ class Columns:
         return [curve for curve in found if len(curve.at)]
 
 
+def _labels(sets: Iterable[Windows]) -> Ints:
+    return np.unique(np.concatenate([np.flatnonzero(np.bincount(windows.column)) for windows in sets]))
+
+
 @shared(4)
 def _censoring_weights(extract: Extract, database: str, outcome: str) -> Callable[[Ints, Ints, Ints], Floats]:
     # Imported here because it brings in scipy.optimize, which no other study should wait for.
@@ -99,6 +97,6 @@ def _censoring_weights(extract: Extract, database: str, outcome: str) -> Callabl
     cases = Cases(extract, database, outcome)
     strata, birth = cases.strata, cases.joined(lambda part: part.birth)
     first_event = strata.event_day[np.searchsorted(strata.event_stratum, np.arange(len(strata)))]
-    administrative = np.concatenate([part.administrative_end for part in cases.parts])
+    administrative = np.concatenate([part.every_period.administrative_end[part.periods] for part in cases.parts])
     model = fit_censoring(strata.start - birth, first_event - birth, strata.end - birth, administrative)
     return lambda stratum, first, last: model.weights(stratum, first - birth[stratum], last - birth[stratum])

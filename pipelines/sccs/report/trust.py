@@ -12,7 +12,7 @@ from rxvigil.pipelines.report.rows import Row, grouped, head, numbers, parts, wh
 from rxvigil.pipelines.report.wording import counted, listed, place, spaced
 from rxvigil.pipelines.results import text
 from rxvigil.pipelines.sccs.report.focus import Focus
-from rxvigil.pipelines.sccs.stages.verdicts import ALPHA, FAIL, NOT_ASSESSED, PASS
+from rxvigil.pipelines.sccs.screening.verdicts import ALPHA, FAIL, NOT_ASSESSED, PASS
 from rxvigil.pipelines.sccs.summary import MEANINGS, REMEDIES
 
 DWARFING = 100

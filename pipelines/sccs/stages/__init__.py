@@ -1,1 +1,1 @@
-"""The stages after `extract`, each of which fits or combines models and saves result tables."""
+"""The stages after `extract`, a module each."""

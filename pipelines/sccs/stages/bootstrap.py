@@ -10,12 +10,12 @@ from rxvigil.pipelines.results.table import Table
 from rxvigil.pipelines.runner.stage import Workspace
 from rxvigil.pipelines.sccs.model.analysis import Analysis, list_analyses, model_of, prior_of, source_of
 from rxvigil.pipelines.sccs.model.columns import Source
-from rxvigil.pipelines.sccs.stages.contrasts import MISSING, Contrast, contrast_columns, list_contrasts
+from rxvigil.pipelines.sccs.model.scheduling import Mapper, share_out
 from rxvigil.pipelines.sccs.stages.cross_validation import chosen_variances
 from rxvigil.pipelines.sccs.stages.fit import stored_modes
-from rxvigil.pipelines.sccs.stages.rows import as_ratios
-from rxvigil.pipelines.sccs.stages.spread import Mapper, spread
 from rxvigil.pipelines.sccs.study.study import SccsStudy
+from rxvigil.pipelines.sccs.tables.contrasts import MISSING, Contrast, contrast_columns, list_contrasts
+from rxvigil.pipelines.sccs.tables.rows import as_ratios
 from rxvigil.sccs_core.arrays import Floats
 from rxvigil.sccs_core.case_series.resampling import batches, fit_replicates, percentile_interval
 
@@ -68,7 +68,7 @@ def bootstrap(study: SccsStudy, workspace: Workspace) -> None:
     catalogue = source.extract.catalogue
     analyses, contrasts = list_analyses(study, catalogue), list_contrasts(study, catalogue)
     resampler = Resampler(study, source, chosen_variances(workspace), stored_modes(workspace, analyses), contrasts)
-    found = spread(workspace, "bootstraps", resampler.intervals, analyses)
+    found = share_out(workspace, "bootstraps", resampler.intervals, analyses)
     workspace.save(_with_bounds(workspace.load("fit", "estimates"), [one.estimates for one in found]))
     if contrasts:
         workspace.save(_with_bounds(workspace.load("fit", "contrasts"), [one.contrasts for one in found]))

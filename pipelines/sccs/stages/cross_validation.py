@@ -14,8 +14,9 @@ from rxvigil.pipelines.results.table import Table
 from rxvigil.pipelines.runner.stage import Workspace
 from rxvigil.pipelines.sccs.model.analysis import Analysis, list_analyses, model_of, prior_of, source_of, variance_names
 from rxvigil.pipelines.sccs.model.columns import Source
-from rxvigil.pipelines.sccs.stages.spread import Mapper, spread
+from rxvigil.pipelines.sccs.model.scheduling import Mapper, share_out
 from rxvigil.pipelines.sccs.study.study import SccsStudy
+from rxvigil.pipelines.sccs.tables.contrasts import list_contrasts
 from rxvigil.sccs_core.arrays import Floats
 from rxvigil.sccs_core.case_series.resampling import batches, score_folds, training_weights
 from rxvigil.sccs_core.case_series.search import Point, automatic_search, grid_search, shape
@@ -111,7 +112,8 @@ class Tuned:
 def cross_validate(study: SccsStudy, workspace: Workspace) -> None:
     source = source_of(study, workspace)
     analyses = list_analyses(study, source.extract.catalogue)
-    tuned = spread(workspace, "searches", partial(_search, study, source), analyses)
+    list_contrasts(study, source.extract.catalogue)  # a misspelt one should not wait for the search
+    tuned = share_out(workspace, "searches", partial(_search, study, source), analyses)
     chosen = {str(analysis): one.variances for analysis, one in zip(analyses, tuned, strict=True)}
     (workspace.folder / "variances.json").write_text(json.dumps(chosen, indent=1), encoding="utf-8")
     rows = [row for one in tuned for row in one.hyperparameters]
@@ -119,6 +121,10 @@ def cross_validate(study: SccsStudy, workspace: Workspace) -> None:
     workspace.save(
         Table("cross_validation", pa.Table.from_pylist([row for one in tuned for row in one.tried], TRIED_POINTS))
     )
+    used = {name for one in tuned for name in one.variances}
+    ignored = [name for name in STARTING_VARIANCES if getattr(study.prior, name) and name not in used]
+    if ignored := ignored + ["family"] * (study.prior.family != "normal" and "variance" not in used):
+        workspace.note(f"None of the study's models uses prior.{' or prior.'.join(ignored)}.")
     for curve, doubt in DOUBTS.items():
         if doubted := list(dict.fromkeys(f"{row['model']} {row['outcome']}" for row in rows if row["curve"] == curve)):
             more = f" and {len(doubted) - 3} more" if len(doubted) > 3 else ""

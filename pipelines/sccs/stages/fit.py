@@ -10,13 +10,12 @@ from rxvigil.pipelines.results.table import Table
 from rxvigil.pipelines.runner.stage import Workspace
 from rxvigil.pipelines.sccs.extract.catalogue import Catalogue
 from rxvigil.pipelines.sccs.model.analysis import WIDE, Analysis, list_analyses, source_of
-from rxvigil.pipelines.sccs.model.cases import POOLED
-from rxvigil.pipelines.sccs.stages.contrasts import Contrast, list_contrasts
 from rxvigil.pipelines.sccs.stages.cross_validation import chosen_variances
-from rxvigil.pipelines.sccs.stages.fitting import Fitted, FittedOutcome, fit_analysis
-from rxvigil.pipelines.sccs.stages.rows import COUNTS, TermNames, block, keys, ratios, stacked, statuses, with_counts
-from rxvigil.pipelines.sccs.stages.unestimated import failures, rows_without_estimates
 from rxvigil.pipelines.sccs.study.study import SccsStudy
+from rxvigil.pipelines.sccs.tables.contrasts import Contrast, list_contrasts
+from rxvigil.pipelines.sccs.tables.fitted import Fitted, FittedOutcome, fit_analysis
+from rxvigil.pipelines.sccs.tables.rows import COUNTS, TermNames, block, keys, ratios, stacked, statuses, with_counts
+from rxvigil.pipelines.sccs.tables.unestimated import failures, rows_without_estimates
 from rxvigil.sccs_core.arrays import Floats, Ints
 from rxvigil.sccs_core.case_series.estimates import NOT_CONVERGED, Estimates
 
@@ -89,12 +88,15 @@ class _Rows:
             reference=reference["term"],
             reference_label=reference["label"],
             **_numbers(own.contrasts, wide.contrasts),
+            _term=self._pairs[:, 0],
+            _reference=self._pairs[:, 1],
+            _cases_of=outcome,
         )
 
     def _least_part(self, database: str, outcome: str, terms: Ints, count: str) -> Ints:
         """By term: the least count above zero among the databases and outcomes that add up to this one."""
         least = np.full(len(self._catalogue.terms), np.iinfo(np.int64).max)
-        for name in self._catalogue.cases if database == POOLED else [database]:
+        for name in self._catalogue.parts_of(database):
             for member in {outcome, *self._catalogue.groups.get(outcome, ())}:
                 if fitted := self._fits.get(Analysis(name, WIDE, member, (member,))):
                     own = fitted.outcomes[member]

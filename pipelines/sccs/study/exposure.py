@@ -39,8 +39,9 @@ def _read_window(given: Any) -> Window:
     window = Window(edges[0][1], int(edges[0][2] or 0), edges[1][1], int(edges[1][2] or 0))
     if max(abs(window.first_offset), abs(window.last_offset)) > LONGEST_OFFSET:
         raise ValueError(f"a window reaches at most {LONGEST_OFFSET:,} days from its era")
-    same_anchor = window.first_anchor == window.last_anchor
-    if window.first_offset > window.last_offset if same_anchor else window.first_anchor == "end":
+    if (window.first_anchor, window.last_anchor) == ("end", "start"):
+        raise ValueError("a window that opens from an era's end must close from its end too")
+    if window.first_anchor == window.last_anchor and window.first_offset > window.last_offset:
         raise ValueError("this window ends before it starts; put its first day first")
     return window
 

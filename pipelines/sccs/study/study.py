@@ -1,5 +1,6 @@
 """A study of `design: sccs`."""
 
+import re
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
@@ -8,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Stri
 from rxvigil.pipelines.cdm.code_set import CodeSets, Concept, Text
 from rxvigil.pipelines.cdm.settings import Cover, Databases
 from rxvigil.pipelines.sccs.study.exposure import AFTER_DAY_0, Exposure, RiskWindow
-from rxvigil.pipelines.sccs.study.fitting import Bootstrap, CrossValidation, PriorSettings
+from rxvigil.pipelines.sccs.study.priors import Bootstrap, CrossValidation, PriorSettings
 from rxvigil.pipelines.sccs.study.time_effects import Age, Calendar, Season
 from rxvigil.pipelines.study.base import Study
 from rxvigil.pipelines.study.section import OneOrMore, Section, StudyPath
@@ -38,6 +39,14 @@ def _pairs_of(item: Any) -> Any:
 
 def _switch(given: Any) -> Any:
     return {"true": {}, "false": None}.get(str(given).lower(), given)
+
+
+def _atc_in_lower_case(given: Any) -> Any:
+    if not (level := re.fullmatch(r"atc ?(\d?)", str(given).lower())):
+        return given
+    if level[1] not in ("1", "2", "3", "4"):
+        raise ValueError("give an ATC level from atc1 to atc4, or a file")
+    return f"atc{level[1]}"
 
 
 class Cohort(Section):
@@ -75,7 +84,11 @@ Drugs = Annotated[
     Annotated[Literal["all", "none"], Tag("as a word")] | Annotated[CodeSets, Tag("as a code set")],
     Discriminator(lambda given: "as a word" if isinstance(given, str) else "as a code set"),
 ]
-DrugClasses = Annotated[Literal["atc1", "atc2", "atc3", "atc4"] | StudyPath, Field(union_mode="left_to_right")]
+DrugClasses = Annotated[
+    Literal["atc1", "atc2", "atc3", "atc4"] | StudyPath,
+    Field(union_mode="left_to_right"),
+    BeforeValidator(_atc_in_lower_case),
+]
 
 
 class SccsStudy(Study):
@@ -125,6 +138,12 @@ class SccsStudy(Study):
     @property
     def needs_age(self) -> bool:
         return bool(self.age or self.cohort.age or self.event_dependent_observation)
+
+    @property
+    def first_with_same_eras(self) -> list[int]:
+        """By exposure: the first that lays its window on the same eras."""
+        eras = [exposure.eras for exposure in self.exposures.values()]
+        return [eras.index(own) for own in eras]
 
     @model_validator(mode="after")
     def _outcomes_are_coherent(self) -> Self:

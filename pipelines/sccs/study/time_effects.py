@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from rxvigil.pipelines.study.section import OneOrMore, Section
 
@@ -43,9 +43,17 @@ class CalendarGroups(Section):
     """The first day of each stretch of time but the earliest."""
 
 
+def _no_limits(given: Any) -> Any:
+    if isinstance(given, list):
+        raise ValueError("this key adjusts for age, as `spline` or `{groups_years: [...]}`; limits go under `cohort`")
+    return given
+
+
 _Spline = Annotated[Literal["spline", "none"], Tag("as a spline")]
 _Form = Discriminator(lambda given: "as a spline" if isinstance(given, str) else "as groups")
 _Word = AfterValidator(lambda effect: None if effect == "none" else effect)
-Age = Annotated[Annotated[_Spline | Annotated[AgeGroups, Tag("as groups")], _Form] | None, _Word]
+Age = Annotated[
+    Annotated[_Spline | Annotated[AgeGroups, Tag("as groups")], _Form] | None, _Word, BeforeValidator(_no_limits)
+]
 Season = Annotated[Annotated[_Spline | Annotated[SeasonGroups, Tag("as groups")], _Form] | None, _Word]
 Calendar = Annotated[Annotated[_Spline | Annotated[CalendarGroups, Tag("as groups")], _Form] | None, _Word]

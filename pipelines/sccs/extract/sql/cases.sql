@@ -17,9 +17,7 @@ QUALIFY coalesce(date - lag(date) OVER (PARTITION BY outcome, person_id ORDER BY
 CREATE OR REPLACE TABLE events AS SELECT outcome, person_id, min(date) AS date FROM events GROUP BY ALL;
 
 -- step: at_risk
--- The latest end among the cases is taken for the end of the database.
-SELECT person_id, start_date, end_date, if(end_date < max(end_date) OVER (), end_date, NULL) AS departure
-FROM observed;
+SELECT *, end_date AS observation_end_date FROM observed;
 
 -- step: after_naive_days
 CREATE OR REPLACE TABLE allowed AS SELECT person_id, start_date + $days::INTEGER AS start_date, end_date FROM observed;
@@ -27,6 +25,9 @@ CREATE OR REPLACE TABLE allowed AS SELECT person_id, start_date + $days::INTEGER
 -- step: of_sex
 CREATE OR REPLACE TABLE allowed AS
 SELECT person_id, DATE '0001-01-01' AS start_date, DATE '9999-12-31' AS end_date FROM persons WHERE sex = $sex;
+
+-- step: any_without_birth
+SELECT 1 FROM persons WHERE birth_date IS NULL LIMIT 1;
 
 -- step: of_age
 CREATE OR REPLACE TABLE allowed AS
@@ -53,7 +54,7 @@ SELECT person_id, start_date, end_date FROM chained('spans', 1);
 -- step: restrict
 CREATE OR REPLACE TABLE at_risk AS
 SELECT person_id, greatest(seen.start_date, allowed.start_date) AS start_date,
-    least(seen.end_date, allowed.end_date) AS end_date, departure
+    least(seen.end_date, allowed.end_date) AS end_date, observation_end_date
 FROM at_risk AS seen JOIN allowed USING (person_id)
 WHERE greatest(seen.start_date, allowed.start_date) <= least(seen.end_date, allowed.end_date);
 
@@ -85,7 +86,8 @@ WITH held AS (
     FROM at_risk SEMI JOIN events ON events.person_id = at_risk.person_id AND date BETWEEN start_date AND end_date
 )
 SELECT (row_number() OVER in_order - 1)::INTEGER AS period, (dense_rank() OVER (ORDER BY person_id) - 1)::INTEGER AS person,
-    person_id, start_date, end_date, end_date IS DISTINCT FROM departure AS administrative_end, birth_date
+    person_id, start_date, end_date, observation_end_date,
+    end_date < observation_end_date OR end_date >= $end_of_data::DATE AS administrative_end, birth_date
 FROM held LEFT JOIN persons USING (person_id)
 WINDOW in_order AS (ORDER BY person_id, start_date)
 ORDER BY period;

@@ -28,9 +28,10 @@ def list_contrasts(study: SccsStudy, catalogue: Catalogue) -> list[Contrast]:
     for name in (name for pair in study.contrasts for name in pair):
         if name.casefold() not in known:
             nearest = get_close_matches(name.casefold(), known, n=1, cutoff=0)[0]
-            raise StudyError(
-                f"contrasts: '{name}' is no exposure, and no drug that a case took; the nearest is '{nearest}'."
-            )
+            hint = f"the nearest is '{nearest}'"
+            if study.exposures:
+                hint += ". An exposure's drug goes by the exposure's name"
+            raise StudyError(f"contrasts: '{name}' is no exposure, and none of the cases' `drugs`; {hint}.")
     return [Contrast(known[term.casefold()], known[reference.casefold()]) for term, reference in study.contrasts]
 
 

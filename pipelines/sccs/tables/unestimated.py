@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from rxvigil.pipelines.sccs.extract.catalogue import Catalogue
 from rxvigil.pipelines.sccs.model.analysis import Analysis, wanted_analyses
-from rxvigil.pipelines.sccs.stages.fitting import Fitted
-from rxvigil.pipelines.sccs.stages.rows import block, keys
 from rxvigil.pipelines.sccs.study.study import SccsStudy
+from rxvigil.pipelines.sccs.tables.fitted import Fitted
+from rxvigil.pipelines.sccs.tables.rows import block, keys
 from rxvigil.sccs_core.case_series.estimates import NOT_CONVERGED, NOT_IDENTIFIABLE
 
 

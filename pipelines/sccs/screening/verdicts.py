@@ -1,10 +1,15 @@
 """The case series' assumptions, with OHDSI's thresholds."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
+from rxvigil.pipelines.results.table import Table
 from rxvigil.sccs_core.arrays import Z95, Flags, Floats
+from rxvigil.sccs_core.evidence.assumptions import STABLE_RATIO
+
+Row = dict[str, Any]
 
 PASS, FAIL, NOT_ASSESSED = "pass", "fail", "not_assessed"
 ALPHA = 0.05
@@ -33,11 +38,17 @@ END_OF_OBSERVATION = Band(0.5, 2)
 THRESHOLDS = {
     "pre_exposure": str(PRE_EXPOSURE),
     "end_of_observation": str(END_OF_OBSERVATION),
-    "time_stability": "not significantly above 1.10",
+    "time_stability": f"not significantly above {STABLE_RATIO:.2f}",
     "rare_outcome": f"at most {MOST_PREVALENCE:g}, with first_event_only",
     "power": f"at most {LARGEST_DETECTABLE_RATIO}",
     "systematic_error": f"under {LARGEST_SYSTEMATIC_ERROR}, from at least {FEWEST_CONTROLS} controls",
 }
+CHECKS = [*THRESHOLDS, "day_0"]
+"""A set of them is a number with a bit for each, in this order."""
+
+
+def names_of(checks: int) -> str:
+    return "; ".join(name for place, name in enumerate(CHECKS) if checks >> place & 1)
 
 
 def day_0_stands_out(day_0: Floats, day_0_variance: Floats, on_drug: Floats, on_drug_variance: Floats) -> Flags:
@@ -51,9 +62,7 @@ def day_0_stands_out(day_0: Floats, day_0_variance: Floats, on_drug: Floats, on_
     return np.asarray(very_high | (excess - Z95 * spread > np.log(PRE_EXPOSURE.high)))
 
 
-def diagnostic(
-    name: str, figure: float, failed: bool | None, term: str | None = None, **more: object
-) -> dict[str, object]:
+def diagnostic(name: str, figure: float, failed: bool | None, term: str | None = None, **more: object) -> Row:
     """A row of `diagnostics`. With no `term` it concerns all of an outcome's estimates."""
     verdict = NOT_ASSESSED if failed is None else FAIL if failed else PASS
     return {
@@ -63,3 +72,12 @@ def diagnostic(
         "threshold": THRESHOLDS[name],
         "verdict": verdict,
     } | more
+
+
+def diagnostics_table(rows: list[Row]) -> Table:
+    schema = pa.schema(
+        dict.fromkeys(["database", "outcome", "term", "diagnostic"], pa.string())
+        | dict.fromkeys(["figure", "lower", "upper", "p"], pa.float64())
+        | {"threshold": pa.string(), "verdict": pa.string(), "_persons_in_a_step": pa.int64()}
+    )
+    return Table("diagnostics", pa.Table.from_pylist(rows, schema), derived={"figure": ["_persons_in_a_step"]})

@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from rxvigil.pipelines.sccs.model.analysis import WIDE, Analysis, Model, Outcome, model_of, prior_of
 from rxvigil.pipelines.sccs.model.columns import Source
-from rxvigil.pipelines.sccs.stages.contrasts import MISSING, Contrast, contrast_columns
-from rxvigil.pipelines.sccs.stages.rows import TermNames, block, keys, part, ratios, statuses
 from rxvigil.pipelines.sccs.study.study import SccsStudy
+from rxvigil.pipelines.sccs.tables.contrasts import MISSING, Contrast, contrast_columns
+from rxvigil.pipelines.sccs.tables.rows import TermNames, block, keys, part, ratios, statuses
 from rxvigil.sccs_core.arrays import Floats, Ints
 from rxvigil.sccs_core.case_series.estimates import NOT_IDENTIFIABLE, Estimates, Fit, fit
 

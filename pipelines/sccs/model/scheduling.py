@@ -15,7 +15,7 @@ class Mapper(Protocol):
     def __call__(self, label: str, work: Callable[[Task], Answer], tasks: Sequence[Task]) -> list[Answer]: ...
 
 
-def spread(
+def share_out(
     workspace: Workspace,
     label: str,
     work: Callable[[Mapper, Sequence[Analysis]], list[Result]],

@@ -5,10 +5,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rxvigil.pipelines.results.table import Results, Table
-from rxvigil.pipelines.sccs.stages import verdicts
-from rxvigil.pipelines.sccs.stages.pairs import Pairs
-from rxvigil.pipelines.sccs.stages.rows import block, stacked, with_counts
+from rxvigil.pipelines.sccs.screening import verdicts
+from rxvigil.pipelines.sccs.screening.pairs import Pairs
 from rxvigil.pipelines.sccs.study.study import Signals
+from rxvigil.pipelines.sccs.tables.rows import block, stacked, with_counts
+from rxvigil.sccs_core.arrays import Flags
 from rxvigil.sccs_core.evidence.mixture import false_discovery_rates, signal_probabilities
 
 PROBE_COLUMNS = [f"{probe}_{figure}" for probe in ("before", "day_0") for figure in ("rr", "lower", "upper")]
@@ -16,17 +17,17 @@ FROM_ESTIMATES = ("wide_", "calibrated_", "exposed_", "_least_")
 PAIR = ["database", "outcome", "term"]
 
 
-def signal_list(settings: Signals, pairs: Pairs, estimates: pa.Table, probes: pa.Table | None) -> Table:
+def signal_list(
+    settings: Signals, pairs: Pairs, screened: Flags, estimates: pa.Table, probes: pa.Table | None
+) -> Table:
     """Each database has a list, and a learnt prior, of its own."""
     axes = pairs.axes
-    screened = np.isfinite(pairs.mode) & np.isin(axes.outcomes, pairs.catalogue.outcomes)[:, None]
-    screened[..., : len(pairs.catalogue.exposures)] = False
     if probes is None:
         unprobed = {name: pa.nulls(1, pa.float64()) for name in PROBE_COLUMNS}
         probes = block(1, **unprobed, verdict=verdicts.NOT_ASSESSED, reason=pa.nulls(1, pa.string()))
         probe_row = np.zeros(axes.shape, np.int64)
     else:
-        probe_row = axes.spread(axes.cells(probes, "outcome"), np.arange(len(probes)), 0).astype(np.int64)
+        probe_row = axes.grid(axes.cells(probes, "outcome"), np.arange(len(probes)), 0).astype(np.int64)
     probes = probes.select([*PROBE_COLUMNS, "verdict", "reason"])
     apart = pc.equal(probes["verdict"], verdicts.FAIL).to_numpy()[probe_row]
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from rxvigil.pipelines.sccs.stages import verdicts
-from rxvigil.pipelines.sccs.stages.pairs import Pairs
-from rxvigil.pipelines.sccs.stages.rows import TermNames, as_ratios, block, stacked
+from rxvigil.pipelines.sccs.screening import verdicts
+from rxvigil.pipelines.sccs.screening.pairs import Pairs
+from rxvigil.pipelines.sccs.tables.rows import TermNames, as_ratios, block, stacked
 from rxvigil.sccs_core.arrays import Z95, Flags, Floats, Ints
 from rxvigil.sccs_core.evidence.calibration import fit_null
 
@@ -19,8 +20,19 @@ COLUMNS = ("calibrated_rr", "calibrated_lower", "calibrated_upper", "calibrated_
 class Calibration:
     columns: dict[str, Floats]
     """Shaped as the pairs are."""
-    diagnostics: list[dict[str, object]]
+    diagnostics: list[verdicts.Row]
     controls: pa.Table
+
+
+class _Family(NamedTuple):
+    """Outcomes and terms that share a null."""
+
+    outcomes: Ints
+    terms: Ints
+    controls: tuple[int | Flags, int | Flags]
+    """An index into outcomes by terms."""
+    term: str | None
+    """The name of the one term, where control outcomes give the null."""
 
 
 def calibrate(pairs: Pairs, control_drugs: Flags, note: Callable[[str], None]) -> Calibration:
@@ -31,7 +43,7 @@ def calibrate(pairs: Pairs, control_drugs: Flags, note: Callable[[str], None]) -
     rows, unused = [], set()
     for database, name in enumerate(axes.databases):
         log_rr, se = pairs.log_rr[database], pairs.se[database]
-        for outcomes, terms, controls in _families(pairs, control_drugs, control_outcomes):
+        for outcomes, terms, controls, term in _families(pairs, control_drugs, control_outcomes):
             null = fit_null(log_rr[controls], se[controls])
             enough = null is not None and null.controls >= verdicts.FEWEST_CONTROLS
             if null and enough:
@@ -42,7 +54,6 @@ def calibrate(pairs: Pairs, control_drugs: Flags, note: Callable[[str], None]) -
                 unused.add(name)
             error = null.systematic_error if null and enough else np.nan
             failed = error >= verdicts.LARGEST_SYSTEMATIC_ERROR if enough else None
-            term = pairs.catalogue.terms[terms[0]] if isinstance(controls[1], int) else None
             rows += [
                 {"database": name, "outcome": axes.outcomes[outcome]}
                 | verdicts.diagnostic("systematic_error", error, failed, term)
@@ -55,18 +66,16 @@ def calibrate(pairs: Pairs, control_drugs: Flags, note: Callable[[str], None]) -
     return Calibration(columns, rows, _controls(pairs, control_outcomes[:, None] | control_drugs, columns))
 
 
-def _families(
-    pairs: Pairs, control_drugs: Flags, control_outcomes: Flags
-) -> Iterator[tuple[Ints, Ints, tuple[int | Flags, int | Flags]]]:
-    """Outcomes and terms that share a null, with the index of the controls that give it."""
+def _families(pairs: Pairs, control_drugs: Flags, control_outcomes: Flags) -> Iterator[_Family]:
     terms, outcomes = np.arange(pairs.axes.terms), np.arange(len(pairs.axes.outcomes))
-    by_term = len(pairs.catalogue.exposures) if control_drugs.any() else len(terms)
-    by_term *= bool(control_outcomes.any())
-    for term in range(by_term):
-        yield outcomes, terms[[term]], (control_outcomes, term)
-    if control_drugs.any() and by_term < len(terms):
+    by_term = terms[: len(pairs.catalogue.exposures)] if control_drugs.any() else terms
+    if not control_outcomes.any():
+        by_term = terms[:0]
+    for term, name in zip(by_term.tolist(), pairs.catalogue.terms, strict=False):
+        yield _Family(outcomes, terms[[term]], (control_outcomes, term), name)
+    if control_drugs.any():
         for outcome in outcomes[~control_outcomes].tolist():
-            yield outcomes[[outcome]], terms[by_term:], (outcome, control_drugs)
+            yield _Family(outcomes[[outcome]], terms[len(by_term) :], (outcome, control_drugs), None)
 
 
 def _controls(pairs: Pairs, is_control: Flags, columns: dict[str, Floats]) -> pa.Table:

@@ -1,0 +1,1 @@
+"""From estimates to evidence: probes, verdicts, calibration and the signal list."""
