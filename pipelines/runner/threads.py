@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Callable, Mapping
-from threading import Thread
 from typing import Protocol
 
 from rxvigil.pipelines.resources import Resources
 from rxvigil.pipelines.runner.stage import Answer, Task
+from rxvigil.sccs_core.parallel import in_parallel, using_cores
 
 
 class Pool(Protocol):
@@ -31,27 +31,9 @@ class Threads:
         deliver: Callable[[int, Answer], None],
         bytes_each: int,
     ) -> None:
-        waiting = iter(list(tasks.items()))
-        failures: dict[int, BaseException] = {}
-
-        def drain() -> None:
-            for number, task in waiting:
-                try:
-                    deliver(number, work(task))
-                except BaseException as failure:
-                    failures[number] = failure
-                if failures:
-                    return
-
-        at_once = min(len(tasks), self._resources.threads, tasks_that_fit(self._resources.memory_bytes, bytes_each))
-        helpers = [Thread(target=drain, daemon=True) for _ in range(at_once - 1)]
-        for helper in helpers:
-            helper.start()
-        drain()
-        for helper in helpers:
-            helper.join()
-        if failures:
-            raise failures[min(failures)]  # the one that a single thread would have met
+        at_once = tasks_that_fit(self._resources.memory_bytes, bytes_each)
+        with using_cores(self._resources.threads):
+            in_parallel(lambda number: deliver(number, work(tasks[number])), tasks, at_once)
 
 
 def tasks_that_fit(memory_bytes: int | None, bytes_each: int) -> int:

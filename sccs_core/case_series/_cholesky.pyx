@@ -20,11 +20,25 @@ def invert_factor(double[:, ::1] matrix):
 
 
 def square_factor(double[:, ::1] factor):
-    """Replace a lower triangular W by the lower triangle of W' W."""
-    cdef int size = factor.shape[0], fault
+    """Replace a lower triangular W by the whole of W' W."""
+    cdef int size = factor.shape[0], fault, top, i, j
     if size:
         with nogil:
             dlauum("U", &size, &factor[0, 0], &size, &fault)
+            for top in range(0, size, 16):  # in strips, so that the transpose stays in the cache
+                for j in range(top, size):
+                    for i in range(top, min(top + 16, j)):
+                        factor[i, j] = factor[j, i]
+
+
+def subtract_scaled(const double[:, ::1] matrix, const double[::1] scale, const long[::1] place, double[:, ::1] into):
+    """Subtract diag(scale) M diag(scale), for a symmetric M, from the lower triangle of `into` at the given places."""
+    cdef Py_ssize_t i, j
+    with nogil:
+        for i in range(matrix.shape[0]):
+            for j in range(matrix.shape[0]):
+                if place[j] <= place[i]:
+                    into[place[i], place[j]] -= scale[i] * scale[j] * matrix[i, j]
 
 
 def multiply_by_factor(const double[:, ::1] factor, double[:, ::1] matrix):

@@ -17,7 +17,7 @@ cdef extern from "lanes.h" nogil:
 
 cdef extern from *:
     """
-    DISPATCHED static void slopes_in_lanes(void *, void *, void *, void *, void *, double *);
+    DISPATCHED static void slopes_in_lanes(void *, void *, void *, void *, void *, double *, Py_ssize_t, Py_ssize_t);
     DISPATCHED static void add_pairs(Py_ssize_t, int *, double *, double *, double *, double, double *, Py_ssize_t);
     """
 
@@ -80,8 +80,8 @@ cdef class Passes:
                     row[lane] += events * weight[lane]
         return np.asarray(counts)
 
-    def slopes(self, beta, weights):
-        """By lane: the loss's first term, its gradient and its Hessian's diagonal.
+    def slopes(self, beta, weights, Py_ssize_t first, Py_ssize_t stop):
+        """By lane, over some strata: the loss's first term, its gradient and its Hessian's diagonal.
 
         `weights` is strata by lanes. Sixteen lanes run in single precision, and a lane alone in double.
         """
@@ -90,7 +90,7 @@ cdef class Passes:
         if weights.shape[1] != width:
             raise ValueError(f"there are 1 or {LANE_COUNT} lanes, not {weights.shape[1]}")
         arrays = (
-            self.factors(beta, dtype), np.ascontiguousarray(weights, dtype),
+            self.factors(beta, dtype), np.ascontiguousarray(weights[first:stop], dtype),
             aligned_zeros((self.longest, width), dtype), aligned_zeros((self.columns, 2, width), dtype),
         )
         cdef void* factors = address(arrays[0])
@@ -100,9 +100,11 @@ cdef class Passes:
         cdef double[::1] loss = np.zeros(width)
         with nogil:
             if alone:
-                add_slopes(self, <double*>factors, <double*>weight, <double*>running, <double*>sums, &loss[0])
+                add_slopes(
+                    self, <double*>factors, <double*>weight, <double*>running, <double*>sums, &loss[0], first, stop
+                )
             else:
-                slopes_in_lanes(<void*>self, factors, weight, running, sums, &loss[0])
+                slopes_in_lanes(<void*>self, factors, weight, running, sums, &loss[0], first, stop)
         return np.asarray(loss), arrays[3][:, 0], arrays[3][:, 1]
 
     def add_information(self, beta, const float[::1] weights, int low, int high, double[:, ::1] into):
@@ -191,7 +193,8 @@ cdef inline number accumulate(Passes self, Py_ssize_t s, const number* factors, 
 
 
 cdef inline void add_slopes(
-    Passes self, const number* factors, const number* weights, number* running, number* sums, double* loss
+    Passes self, const number* factors, const number* weights, number* running, number* sums, double* loss,
+    Py_ssize_t first, Py_ssize_t stop,
 ) noexcept nogil:
     cdef const int[::1] column = self.column, opens = self.opens, closes = self.closes
     cdef const float[::1] events = self.events
@@ -200,9 +203,9 @@ cdef inline void add_slopes(
     cdef number weight, stratum_weight, total, scale, mean, share, expected, earlier, so_far = one
     cdef number* row
     cdef Py_ssize_t s, r
-    for s in range(self.days.shape[0]):
+    for s in range(first, stop):
         total = accumulate(self, s, <number*>factors, running)
-        weight = weights[s]
+        weight = weights[s - first]
         stratum_weight, scale = weight * self.stratum_events[s], one / total
         mean = total * <float>(1 / self.days[s])
         if number is double:
@@ -242,6 +245,7 @@ cdef void add_pairs "add_pairs" (
 
 
 cdef void slopes_in_lanes "slopes_in_lanes" (
-    void* passes, void* factors, void* weights, void* running, void* sums, double* loss
+    void* passes, void* factors, void* weights, void* running, void* sums, double* loss,
+    Py_ssize_t first, Py_ssize_t stop,
 ) noexcept nogil:
-    add_slopes(<Passes>passes, <lanes*>factors, <lanes*>weights, <lanes*>running, <lanes*>sums, loss)
+    add_slopes(<Passes>passes, <lanes*>factors, <lanes*>weights, <lanes*>running, <lanes*>sums, loss, first, stop)

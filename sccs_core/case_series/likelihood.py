@@ -1,7 +1,7 @@
 """The conditional Poisson likelihood of one outcome, and of several side by side."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import pairwise
 
 import numpy as np
@@ -11,8 +11,16 @@ from rxvigil.sccs_core.case_series._likelihood import Passes, aligned_zeros
 from rxvigil.sccs_core.case_series.curvature import Curvature, correlated_clusters
 from rxvigil.sccs_core.case_series.prior import Prior
 from rxvigil.sccs_core.case_series.timeline import Timeline
+from rxvigil.sccs_core.parallel import in_parallel
 
 WIDEST_CURVE = 5.0
+BOUNDARIES_IN_A_PIECE = 900_000
+"""A few milliseconds of a pass, which is worth another core's while."""
+
+
+def most_at_once(columns: int) -> int:
+    """How many matrices of this side to work on at a time, so that they stay within half a gigabyte."""
+    return max(2**26 // max(columns, 1) ** 2, 1)
 
 
 class Series:
@@ -26,12 +34,15 @@ class Series:
         """`families` are the columns at which a new run of loosely related terms starts; they share no cluster."""
         self.timeline = timeline
         self.passes = Passes(timeline)
+        boundaries = timeline.boundary_bounds
+        shares = np.linspace(0, boundaries[-1], 2 + boundaries[-1] // BOUNDARIES_IN_A_PIECE)
+        self._pieces = list(pairwise(np.searchsorted(boundaries, shares).tolist()))
         self.basis = np.empty((0, 0)) if basis is None else basis
         self.indicators = timeline.columns - len(self.basis)
         self.families = list(zip((0, *families), (*families, self.indicators), strict=True))
         # A level that nobody is seen at could take any value, and overflow.
         self.basis = self.basis * (timeline.exposed_cases[self.indicators :, None] > 0)
-        self.mixing, self.real_valued_information = self._whitening()
+        self.mixing, self._real_valued_information = self._whitening()
         self.basis = self.basis @ self.mixing
         self.size: int = self.indicators + self.basis.shape[1]
 
@@ -68,6 +79,14 @@ class Series:
         """Carry sums over the timeline's columns, such as a gradient, back to the coefficients."""
         return np.concatenate([sums[: self.indicators], self.basis.T @ sums[self.indicators :]])
 
+    def slopes(self, beta: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+        """By lane: the loss's denominators, its gradient and its Hessian's diagonal, under weights by stratum."""
+        on_columns = self.on_columns(beta)
+        pieces = in_parallel(lambda strata: self.passes.slopes(on_columns, weights, *strata), self._pieces)
+        denominators, slope, variance = (reduce(np.add, parts) for parts in zip(*pieces, strict=True))
+        real_valued = np.repeat(self._real_valued_information[:, None], beta.shape[1], axis=1)
+        return denominators, self.on_coefficients(slope), np.concatenate([variance[: self.indicators], real_valued])
+
     def information(self, beta: Floats, weights: Floats | None = None) -> Floats:
         """The lower triangle of the loss's Hessian, under a weight for each stratum."""
         weights = self.everyone if weights is None else weights
@@ -80,11 +99,12 @@ class Series:
 
     @cached_property
     def curvature(self) -> Curvature:
-        parts = []
-        for low, high in self.families:
-            information = np.zeros((high - low, high - low))
-            self.passes.add_information(np.zeros(self.timeline.columns), self.everyone, low, high, information)
-            parts.append(correlated_clusters(information))
+        def of_family(columns: tuple[int, int]) -> Curvature:
+            information = np.zeros((columns[1] - columns[0],) * 2)
+            self.passes.add_information(np.zeros(self.timeline.columns), self.everyone, *columns, information)
+            return correlated_clusters(information)
+
+        parts = in_parallel(of_family, self.families, most_at_once(self.families[0][1]))
         return Curvature.joined([*parts, Curvature.diagonal(self.size - self.indicators)])
 
 
@@ -130,11 +150,8 @@ class Loss:
         value = -np.einsum("jl,jl->l", self.event_counts, beta)
         gradient, diagonal = np.empty_like(beta), np.empty_like(beta)
         for one, own, weights in zip(self.likelihood.series, self.likelihood.slices, self._by_stratum, strict=True):
-            denominators, slope, variance = one.passes.slopes(one.on_columns(beta[own]), weights)
+            denominators, gradient[own], diagonal[own] = one.slopes(beta[own], weights)
             value += denominators
-            gradient[own] = one.on_coefficients(slope)
-            diagonal[own][: one.indicators] = variance[: one.indicators]
-            diagonal[own][one.indicators :] = one.real_valued_information[:, None]
         return value, gradient, np.maximum(diagonal, 0, out=diagonal)
 
     def objective(self, prior: Prior, beta: Floats) -> tuple[float, Floats]:

@@ -7,9 +7,10 @@ joined through the Schur complement on those effects. The joint matrix of 50 out
 import numpy as np
 
 from rxvigil.sccs_core.arrays import Floats, Ints
-from rxvigil.sccs_core.case_series._cholesky import invert_factor, multiply_by_factor, square_factor
-from rxvigil.sccs_core.case_series.likelihood import Likelihood
+from rxvigil.sccs_core.case_series._cholesky import invert_factor, multiply_by_factor, square_factor, subtract_scaled
+from rxvigil.sccs_core.case_series.likelihood import Likelihood, most_at_once
 from rxvigil.sccs_core.case_series.prior import Prior
+from rxvigil.sccs_core.parallel import in_parallel
 
 JITTER = 1e-13
 """The share added to a diagonal, so that rounding cannot make aliased flat terms indefinite."""
@@ -43,27 +44,29 @@ class Posterior:
         self.slices, self.node = likelihood.slices, prior.tree.node
         self.outcomes: list[Floats] = []
         extra = np.zeros(len(beta)) if stiffness is None else stiffness
-        information = (
-            one.information(beta[own], None if weights is None else weights[person])
-            for one, own, person in zip(likelihood.series, self.slices, likelihood.person_of, strict=True)
-        )
+        self._at_once = most_at_once(len(prior.node_variance))
+
+        def information(outcome: int) -> Floats:
+            own_weights = None if weights is None else weights[likelihood.person_of[outcome]]
+            return likelihood.series[outcome].information(beta[self.slices[outcome]], own_weights)
+
         if not prior.leaf_variance.any():
-            (matrix,) = information
             self.link = None
-            self.shared = Inverse(_with_node_precision(matrix, prior, self.node), extra)
+            self.shared = Inverse(_with_node_precision(information(0), prior, self.node), extra)
             return
-        self.link = 1 / prior.leaf_variance[self.node]
+        link = self.link = 1 / prior.leaf_variance[self.node]
+
+        def covariance_given_shared_effects(outcome: int) -> Floats:
+            matrix, own = information(outcome), self.slices[outcome]
+            square_factor(Inverse(matrix, link[own] + extra[own]).factor)
+            return matrix
+
+        self.outcomes = in_parallel(covariance_given_shared_effects, range(len(self.slices)), self._at_once)
         nodes = len(prior.node_variance)
-        schur = np.zeros((nodes, nodes))
-        for matrix, own in zip(information, self.slices, strict=True):
-            link, node = self.link[own], self.node[own]
-            square_factor(Inverse(matrix, link + extra[own]).factor)
-            matrix += np.tril(matrix, -1).T
-            self.outcomes.append(matrix)
-            reduced = matrix * link * -link[:, None]
-            reduced[np.diag_indices(len(link))] += link
-            schur[np.ix_(node, node)] += reduced
-        self.shared = Inverse(_with_node_precision(np.tril(schur), prior, np.arange(nodes)))
+        schur = np.diag(np.bincount(self.node, link, nodes).astype(float))
+        for matrix, own in zip(self.outcomes, self.slices, strict=True):
+            subtract_scaled(matrix, link[own], self.node[own], schur)
+        self.shared = Inverse(_with_node_precision(schur, prior, np.arange(nodes)))
 
     def times(self, vector: Floats) -> Floats:
         """The covariance matrix times a vector."""
@@ -79,13 +82,16 @@ class Posterior:
     def variances(self) -> Floats:
         if self.link is None:
             return self.shared.diagonal()
-        parts = []
-        for matrix, own in zip(self.outcomes, self.slices, strict=True):
+        link = self.link
+
+        def of_outcome(outcome: int) -> Floats:
+            matrix, own = self.outcomes[outcome], self.slices[outcome]
             loadings = np.zeros((len(self.shared.factor), len(matrix)))
-            loadings[self.node[own]] = self.link[own, None] * matrix
+            loadings[self.node[own]] = link[own, None] * matrix
             multiply_by_factor(self.shared.factor, loadings)
-            parts.append(np.diagonal(matrix) + np.einsum("ij,ij->j", loadings, loadings))
-        return np.concatenate(parts)
+            return np.asarray(np.diagonal(matrix) + np.einsum("ij,ij->j", loadings, loadings))
+
+        return np.concatenate(in_parallel(of_outcome, range(len(self.outcomes)), self._at_once))
 
     def node_variances(self) -> Floats:
         """Of the effects that a hierarchy's outcomes share."""

@@ -11,6 +11,7 @@ from rxvigil.pipelines.sccs.extract.catalogue import DRUGS, WINDOW_KINDS, Files,
 from rxvigil.pipelines.sccs.study.exposure import Window
 from rxvigil.pipelines.sccs.study.study import SccsStudy
 from rxvigil.pipelines.sql import Steps
+from rxvigil.sccs_core.parallel import in_parallel
 
 SQL = Steps(__package__, "windows")
 PERSONS_IN_SHARD = 150_000
@@ -75,6 +76,9 @@ def _lay(study: SccsStudy, cdm: Cdm, shard: Shard, window: Window, folder: str, 
     if study.exclude_hospital_days:
         SQL.query(cdm.db, "drop_unseen_windows")
     cdm.quality["drug_era", f"eras that {name} leaves with no day"] += SQL.query(cdm.db, "too_short").fetchall()[0][0]
-    for kind in WINDOW_KINDS:
-        write_rows(SQL.rows(cdm.db, kind), shard.files.windows(kind, folder) / f"{shard.number:05}.parquet")
+    files = {
+        shard.files.windows(kind, folder) / f"{shard.number:05}.parquet": SQL.rows(cdm.db, kind)
+        for kind in WINDOW_KINDS
+    }
+    in_parallel(lambda path: write_rows(files[path], path), files)
     SQL.query(cdm.db, "add_cuts")

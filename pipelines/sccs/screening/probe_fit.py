@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from rxvigil.pipelines.sccs.extract.catalogue import WindowKind
 from rxvigil.pipelines.sccs.extract.windows import PROBE_DAYS
 from rxvigil.pipelines.sccs.model.columns import Columns, Source
 from rxvigil.pipelines.sccs.screening import verdicts
@@ -16,6 +17,7 @@ from rxvigil.pipelines.sccs.tables.rows import TermNames, as_ratios, block
 from rxvigil.sccs_core.arrays import Z95, Ints
 from rxvigil.sccs_core.case_series.probes import events_by_month, fit_probes
 from rxvigil.sccs_core.evidence.assumptions import minimum_detectable_ratio, time_stability
+from rxvigil.sccs_core.parallel import in_parallel
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,10 @@ class _ProbeFit:
         before = columns.add((one for number in starts for one in self.cases.of_exposure("before", number)), starts)
         self.before_exposure = before[shared]
         self.drugs = drugs if by_drug else drugs[:0]
+        kinds: list[WindowKind] = ["before", "day_0"]
         self.before_drug, self.day_0 = (
-            columns.add(self.cases.of_drugs(kind) if by_drug else (), self.terms[self.drugs], new_family=True)
-            for kind in ("before", "day_0")
+            columns.add(windows, self.terms[self.drugs], new_family=True)
+            for windows in in_parallel(lambda kind: list(self.cases.of_drugs(kind)) if by_drug else [], kinds)
         )
         self.series = columns.finish()
         shrunk = np.isin(np.arange(self.series.size), np.concatenate([drugs, self.before_drug, self.day_0]))

@@ -21,7 +21,8 @@ from rxvigil.sccs_core.arrays import Floats
 from rxvigil.sccs_core.case_series.resampling import batches, score_folds, training_weights
 from rxvigil.sccs_core.case_series.search import Point, automatic_search, grid_search, shape
 
-STARTING_VARIANCES = {"variance": 0.1, "pathology_variance": 0.05, "drug_variance": 0.03, "class_variance": 0.02}
+STARTING_VARIANCES = {"variance": 0.1, "pathology_variance": 0.05, "drug_variance": 0.002, "class_variance": 0.02}
+"""Where one outcome dwarfs another, only the sum of the two variances shows; a low start then leaves it shared."""
 KEYS = {"database": pa.string(), "model": pa.string(), "outcome": pa.string()}
 HYPERPARAMETERS = pa.schema(
     KEYS | {"name": pa.string(), "value": pa.float64(), "chosen_by": pa.string(), "curve": pa.string()}
