@@ -48,8 +48,7 @@ def solve(loss: Loss, prior: Prior, start: Floats, tolerance: float, pinned: Fla
     anderson = Anderson(np.sqrt(best.diagonal + 1 / np.minimum(prior.variance, 1e2)[:, None]))
     answer, leap = start.copy(), best.step
     damping, coverage, done = np.ones(lanes), np.ones(lanes), np.zeros(lanes, bool)
-    first_step = _largest(best.step) + 1e-300
-    for rounds in range(1, MOST_ROUNDS + 1):
+    for _ in range(MOST_ROUNDS):
         reach = _largest(leap)
         share = damping * ~done / np.maximum(reach / LONGEST_STEP, 1)
         moved, reach = leap * share, reach * share
@@ -68,9 +67,6 @@ def solve(loss: Loss, prior: Prior, start: Floats, tolerance: float, pinned: Fla
         leap = anderson.leap(best.step) * (best.step != 0)
 
         distance = np.maximum(_largest(best.step) / coverage, _largest(leap))
-        if not prior.rate.any():
-            # The answer is one leap further on, which is credited with half of the rounds' average gain.
-            distance *= np.clip(2 * (distance / first_step) ** (1 / rounds), 0.2, 1)
         if (finished := better & ~done & (MARGIN * distance < tolerance)).any():
             # Only the step itself leaves a Laplace prior's zeros exact.
             np.copyto(answer, best.beta + (best.step if prior.rate.any() else leap), where=finished)
