@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING
 import click
 
 from rxvigil.cli import options
-from rxvigil.cli.terminal import show, show_panel
+from rxvigil.cli.terminal import printable, show, show_panel, warn
+from rxvigil.pipelines.errors import WARNING, DataError
 from rxvigil.pipelines.resources import Resources
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 ROWS_SHOWN = 60
+ROWS_OF_A_SET = 12
 
 
 @click.command()
@@ -58,8 +60,18 @@ def check(
         click.echo(json.dumps({name: plain_rows(rows) for name, rows in tables.items()}, indent=2, default=str))
     elif not quiet:
         for name, rows in tables.items():
-            _show_rows(name.replace("_", " ").capitalize(), rows, ROWS_SHOWN)
-        show(f"{study} is valid, and its data can be read.")
+            if name != "problems":
+                _show_rows(
+                    name.replace("_", " ").capitalize(), rows, ROWS_OF_A_SET if name == "code_sets" else ROWS_SHOWN
+                )
+    notes: list[str] = tables["notes"]["note"].to_pylist() if "notes" in tables else []
+    warn(dict.fromkeys(notes))
+    if "problems" in tables:
+        click.echo(printable(f"Error: {study} cannot be run. {tables['problems']['problem'][0]}"), err=True)
+        click.get_current_context().exit(DataError.exit_code)
+    if not (as_json or quiet):
+        warned = any(WARNING in note for note in notes)
+        show(f"{study} can be run, but see the warnings." if warned else f"{study} is valid, and its data can be read.")
 
 
 @click.command()
@@ -88,9 +100,11 @@ def concepts(words: tuple[str, ...], cdm: str | None, study: Path, limit: int, a
 
 
 def _show_rows(title: str, rows: "pa.Table", limit: int, if_more: str = "--json gives the other rows.") -> None:
+    from rxvigil.pipelines.report.rows import grouped
     from rxvigil.pipelines.results.table import published_columns
     from rxvigil.pipelines.results.text import cell
 
     header = published_columns(rows)
-    lines = [[cell(row, name) for name in header] for row in rows[:limit].to_pylist()]
-    show_panel(title, header, lines, [if_more] if len(rows) > limit else [] if lines else ["None."])
+    by_set = grouped(rows.to_pylist(), *(["database", "name"] if "asked_for" in header else []))
+    lines = [[cell(row, name) for name in header] for each in by_set.values() for row in each[:limit]]
+    show_panel(title, header, lines, [if_more] if len(rows) > len(lines) else [] if lines else ["None."])

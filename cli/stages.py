@@ -8,7 +8,8 @@ import click
 
 from rxvigil.cli import options
 from rxvigil.cli.progress import progress_display
-from rxvigil.cli.terminal import printable, show, show_panel
+from rxvigil.cli.terminal import printable, show, show_panel, warn
+from rxvigil.pipelines.errors import WARNING
 from rxvigil.pipelines.resources import Resources
 
 if TYPE_CHECKING:
@@ -57,7 +58,8 @@ def _stage_command(name: str, target: str | None, purpose: str) -> click.Command
 
 
 def finish(*outcomes: "Outcome") -> None:
-    """Name what could not be estimated, even under --quiet, and exit accordingly."""
+    """Give the warnings and what could not be estimated, even under --quiet, and exit accordingly."""
+    warn(note for outcome in outcomes for note in outcome.publication["notes"])
     unestimated = [message for outcome in outcomes for message in outcome.publication["unestimated"]]
     for message in unestimated:
         click.echo(f"Not estimated: {printable(message)}", err=True)
@@ -69,7 +71,8 @@ def show_outcome(outcome: "Outcome", output: Path) -> None:
     for panel in publication["summary"]:
         show_panel(**panel)
     for note in publication["notes"]:
-        show(f"Note: {note}")
+        if WARNING not in note:
+            show(f"Note: {note}")
     click.echo(printable(f"Results: {output / 'results'}"))
     if "report.html" in publication["files"]:
         click.echo(printable(f"Report:  {output / 'results' / 'report.html'}"))

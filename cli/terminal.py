@@ -4,11 +4,12 @@ import re
 import shutil
 import sys
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import zip_longest
 
 import click
 
+from rxvigil.pipelines.errors import WARNING
 from rxvigil.pipelines.study.secrets import without_passwords
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -26,6 +27,12 @@ def printable(text: str) -> str:
 def show(text: str, indent: str = "") -> None:
     wrapper = textwrap.TextWrapper(_width(), indent, indent, break_long_words=False, break_on_hyphens=False)
     click.echo(wrapper.fill(printable(text)))
+
+
+def warn(notes: Iterable[str]) -> None:
+    for note in notes:
+        if WARNING in note:
+            click.echo(printable(note), err=True)
 
 
 def show_panel(

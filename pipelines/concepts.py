@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 import pyarrow as pa
 
 from rxvigil.pipelines.cdm.cdm import open_cdm
-from rxvigil.pipelines.cdm.settings import Database, Databases
+from rxvigil.pipelines.cdm.settings import Database, Databases, database_at
 from rxvigil.pipelines.resources import Resources
 from rxvigil.pipelines.study.document import Document
 from rxvigil.pipelines.study.section import Section
@@ -18,7 +18,7 @@ class _Sources(Section):
 
 
 def search_concepts(words: str, source: str | None, study: Path, limit: int) -> pa.Table:
-    database = _first_database(study) if source is None else Database.model_construct(source="").with_source(source)
+    database = _first_database(study) if source is None else database_at(source)
     with TemporaryDirectory() as scratch, open_cdm(database, Resources(), Path(scratch)) as cdm:
         return cdm.search_concepts(words, limit)
 

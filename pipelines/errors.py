@@ -1,5 +1,8 @@
 """Failures that are not bugs. Each message names the file, the place and the remedy, and no person-level value."""
 
+WARNING = "Warning: "
+"""Marks a note that the results may not answer the study as it was meant. It is shown even under --quiet."""
+
 
 class RxvigilError(Exception):
     exit_code: int

@@ -16,6 +16,7 @@ from rxvigil.pipelines.cdm.reader import Reader
 from rxvigil.pipelines.cdm.settings import Cover, Database
 from rxvigil.pipelines.cdm.tables import Tables
 from rxvigil.pipelines.cdm.vocabulary import AtcFigures, Vocabulary
+from rxvigil.pipelines.errors import WARNING
 from rxvigil.pipelines.resources import Resources
 from rxvigil.pipelines.sql import Steps
 
@@ -41,9 +42,9 @@ class Cdm:
         """person_id, start_date, end_date: merged, ended at death, and cut to the cover."""
         observation.periods(self.reader, into, people, cover)
 
-    def keep_observed(self, table: str, periods: str) -> None:
-        """Drop and count the rows of a table whose start_date is in none of the periods."""
-        observation.keep_observed(self.reader, table, periods)
+    def keep_observed(self, table: str, periods: str, label: str, cover: Cover | None = None) -> None:
+        """Drop the rows whose start_date is in none of the periods, and count them under `label`."""
+        observation.keep_observed(self.reader, table, periods, label, cover)
 
     def persons(self, into: str, people: str | None = None) -> None:
         """person_id, birth_date (null if unusable), sex (male, female or unknown), race (a concept id, or 0)."""
@@ -102,7 +103,7 @@ class Cdm:
         """
         table = self.matcher.table_of(domain)
         if not self.tables.has_rows(table):
-            self.reader.note(f"{table} is missing or empty, so it gives no codes.")
+            self.reader.note(f"{WARNING}{table} is missing or empty, so it gives no codes.")
             self.tables.view("cdm_stored", table, ["person_id"], people)
             self._keep("cdm_no_codes", into)
             return

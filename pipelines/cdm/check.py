@@ -1,5 +1,6 @@
 """What the `check` command shows of each database."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import pyarrow as pa
 from rxvigil.pipelines.cdm.cdm import Cdm, open_cdm
 from rxvigil.pipelines.cdm.code_set import Domain
 from rxvigil.pipelines.cdm.matching import NamedSets
+from rxvigil.pipelines.cdm.observation import unobserved
 from rxvigil.pipelines.cdm.quality import quality_table
 from rxvigil.pipelines.cdm.settings import Cover, Database
 from rxvigil.pipelines.resources import Resources
@@ -43,8 +45,12 @@ def check_tables(
     exposures: NamedSets,
     domains: Collection[Domain] = ("condition", "drug", "procedure"),
     cover: Cover | None = None,
+    outcomes: Collection[str] = (),
 ) -> list[Table]:
-    """`records` default to conditions and `exposures` to drugs. The tables of `domains` are screened whole."""
+    """`records` default to conditions and `exposures` to drugs. The tables of `domains` are screened whole.
+
+    The study cannot run unless one of the `outcomes` matches; by default they are all of `records`.
+    """
     overview: list[Row] = []
     matches: list[Row] = []
     plans: list[Row] = []
@@ -60,27 +66,57 @@ def check_tables(
             plans += [(name, *row) for row in _plans(cdm)]
             notes += [(name, note) for note in cdm.notes]
             quality[name] = [cdm.quality]
-    totals: dict[Row, list[tuple[int, str]]] = {}
-    for number, row in enumerate(matches):
-        totals.setdefault(row[:2], []).insert(0, (number, "records"))
     tables = [
         _table("databases", overview, ["cdm_version"], ["persons", "person_years"]),
-        _table("code_sets", matches, ["name", "asked_for", "matches"], ["records", "persons"], [*totals.values()]),
+        _code_sets(matches),
         _table("plan_cover", plans, ["payer", "plan"], ["periods", "persons"]),
         quality_table(quality),
-        _table("notes", notes, ["note"], []),
+        notes_table(notes),
     ]
+    outcomes = outcomes or records
+    if outcomes and not any(row[4] for row in matches if row[1] in outcomes):
+        tables.append(problem_table("No outcome matches a record."))
     return [table for table in tables if table.rows.num_rows]
 
 
-def _table(name: str, rows: list[Row], texts: list[str], counts: list[str], sums: Collection[Any] = ()) -> Table:
+def notes_table(notes: list[Row]) -> Table:
+    """From pairs of a database and a note."""
+    return _table("notes", notes, ["note"], [])
+
+
+def problem_table(problem: str) -> Table:
+    """Why the study cannot run."""
+    return Table("problems", pa.table({"problem": [problem]}))
+
+
+def _table(name: str, rows: list[Row], texts: list[str], counts: list[str]) -> Table:
     schema = pa.schema(dict.fromkeys(["database", *texts], pa.string()) | dict.fromkeys(counts, pa.int64()))
     named = [dict(zip(schema.names, row, strict=True)) for row in rows]
-    return Table(name, pa.Table.from_pylist(named, schema), counts, sums=list(sums))
+    return Table(name, pa.Table.from_pylist(named, schema), counts)
+
+
+def _code_sets(matches: list[Row]) -> Table:
+    """A match hidden to protect another could be read in a second set, so sets that overlap give up their totals."""
+    members: dict[Row, list[int]] = defaultdict(list)
+    holders: dict[Row, set[str]] = defaultdict(set)
+    for number, (database, name, *_, match) in enumerate(matches):
+        members[database, name].append(number)
+        holders[database, match].add(name)
+    sums, least = [], [0] * len(matches)
+    for (database, _), (total, *parts) in members.items():
+        if any(len(holders[database, matches[part][-1]]) > 1 for part in parts):
+            least[total] = min(filter(None, (matches[part][5] for part in parts)), default=0)
+        else:
+            sums.append([(number, "records") for number in (*reversed(parts), total)])
+    table = _table("code_sets", [row[:-1] for row in matches], ["name", "asked_for", "matches"], ["records", "persons"])
+    derived = {"records": ["_least"], "persons": ["records"]}
+    return Table(
+        table.name, table.rows.append_column("_least", pa.array(least, pa.int64())), table.counts, derived, sums
+    )
 
 
 def _matches(cdm: Cdm, sets: NamedSets, default_domain: Domain) -> Iterator[Row]:
-    """Each set's total, and then each concept or source code that its items match."""
+    """Each set's total, and then each concept or source code that its items match, with what identifies it last."""
     if not sets:
         return
     items = cdm.matcher.resolve(sets, default_domain)
@@ -88,11 +124,11 @@ def _matches(cdm: Cdm, sets: NamedSets, default_domain: Domain) -> Iterator[Row]
     totals = {name: counts for name, *counts in SQL.query(cdm.db, "set_totals").fetchall()}
     found = SQL.query(cdm.db, "item_matches").fetchall()
     names = cdm.concept_names(concept_id for _, _, concept_id, _, _ in found if concept_id)
-    by_set: dict[str, list[Row]] = {name: [(name, WHOLE_SET, "", *totals.get(name, (0, 0)))] for name in sets}
+    by_set: dict[str, list[Row]] = {name: [(name, WHOLE_SET, "", *totals.get(name, (0, 0)), None)] for name in sets}
     for number, code, concept_id, *counts in found:
         item = items[number]
         match = " ".join(str(part) for part in (code or concept_id, names.get(concept_id)) if part)
-        by_set[item.name].append((item.name, item.label, match, *counts))
+        by_set[item.name].append((item.name, item.label, match, *counts, concept_id or code or item.label))
     for rows in by_set.values():
         yield from rows
 
@@ -102,7 +138,7 @@ def _screen(cdm: Cdm, domains: Collection[Domain], cover: Cover | None) -> None:
     cdm.periods("cdm_observed", cover=cover)
     for table in (table for domain in domains for table in _TABLES_OF[domain] if cdm.tables.has_rows(table)):
         cdm.reader.judge(table, ["concept_id", "source_value"])
-        cdm.reader.count(table, SQL.query(cdm.db, "table_findings"))
+        cdm.reader.count(table, SQL.query(cdm.db, "table_findings", unobserved=unobserved(cover)))
 
 
 def _plans(cdm: Cdm) -> list[Row]:

@@ -8,7 +8,7 @@ from rxvigil.pipelines.cdm.code_set import CodeSet, Domain
 from rxvigil.pipelines.cdm.connection import any_rows
 from rxvigil.pipelines.cdm.reader import Reader
 from rxvigil.pipelines.cdm.vocabulary import KnownConcept, Vocabulary
-from rxvigil.pipelines.errors import DataError
+from rxvigil.pipelines.errors import WARNING, DataError
 from rxvigil.pipelines.sql import Steps
 
 SQL = Steps(__package__, "matching")
@@ -66,8 +66,9 @@ class Matcher:
         by_table: dict[str, dict[int, Item]] = {}
         for number, item in enumerate(items):
             by_table.setdefault("drug_era" if number in in_eras else self.table_of(item.domain), {})[number] = item
-        for table, chosen in by_table.items():
-            self._match_in(table, chosen, people)
+        matched = {items[n].name for table, chosen in by_table.items() for n in self._match_in(table, chosen, people)}
+        for name in dict.fromkeys(item.name for item in items if item.name not in matched):
+            self._reader.note(f"{WARNING}{name} matches no record at all. Correct its codes, or remove it.")
 
     def _held_in_eras(self, items: Sequence[Item]) -> set[int]:
         """The items that drug_era can serve: concepts that it holds, or whose descendants it holds."""
@@ -137,7 +138,8 @@ class Matcher:
         found = " UNION ".join(f"SELECT item FROM cdm_wanted SEMI JOIN cdm_held USING ({column})" for column in among)
         return {item for (item,) in self._db.execute(found).fetchall()}
 
-    def _match_in(self, table: str, items: Mapping[int, Item], people: str | None) -> None:
+    def _match_in(self, table: str, items: Mapping[int, Item], people: str | None) -> set[int]:
+        """Gives the items that match a row of the whole table."""
         among = self._want(table, items)
         columns = ["concept_id", *among]
         if placed := next((item for item in items.values() if item.settings), None):
@@ -160,6 +162,7 @@ class Matcher:
             unmatched -= self._held(among, table)
         for number in sorted(unmatched):
             self._reader.note(f"{items[number].name}: {items[number].label} matches no record in {table}.")
+        return items.keys() - unmatched
 
     def _require_settings(self, table: str, among: Mapping[str, str], item: Item) -> None:
         """Judged on the whole database, so that every shard of people gets the same answer."""

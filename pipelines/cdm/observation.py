@@ -74,11 +74,15 @@ def _choose_plans(reader: Reader, cover: Cover) -> None:
         reader.note(f"The cover '{value}' matches no row of payer_plan_period.")
 
 
-def keep_observed(reader: Reader, table: str, periods: str) -> None:
+def unobserved(cover: Cover | None) -> str:
+    return "rows that start outside observation" + " or the chosen cover" * (cover is not None)
+
+
+def keep_observed(reader: Reader, table: str, periods: str, label: str, cover: Cover | None) -> None:
     rename(reader.db, table, "cdm_to_observe")
     dropped = SQL.query(reader.db, "drop_unobserved", periods=identifier(periods)).fetchall()[0][0]
     rename(reader.db, "cdm_to_observe", table)
-    reader.quality += Quality({(table, "rows that start outside observation, dropped"): dropped})
+    reader.quality += Quality({(label, f"{unobserved(cover)}, dropped"): dropped})
 
 
 def persons(reader: Reader, into: str, people: str | None) -> None:

@@ -2,8 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Self
-from urllib.parse import parse_qs, urlsplit
+from typing import Annotated, Any, TypeGuard
 
 from pydantic import (
     AfterValidator,
@@ -21,6 +20,7 @@ from pydantic import (
 from rxvigil.pipelines.cdm.code_set import Text
 from rxvigil.pipelines.cdm.folder import files_of, fingerprint_file
 from rxvigil.pipelines.errors import StudyError
+from rxvigil.pipelines.study.secrets import holds_password
 from rxvigil.pipelines.study.section import OneOrMore, Section, StudyPath
 
 
@@ -30,11 +30,10 @@ def is_server(source: str) -> bool:
 
 def _locate(source: str, info: ValidationInfo) -> str:
     if is_server(source):
-        # Not left to urlsplit, which misses a password that holds a slash or a hash.
-        if re.match(r"\w+://[^/@]*:.*@", source) or any("password" in key for key in parse_qs(urlsplit(source).query)):
+        if holds_password(source):
             raise ValueError("take the password out of the URL, and put it in PGPASSWORD or ~/.pgpass")
         return source
-    if "://" in source or "password=" in source:
+    if "://" in source or holds_password(source):
         raise ValueError("a source is a folder, a .duckdb file or a postgresql:// URL")
     return str(TypeAdapter(StudyPath).validate_python(source, context=info.context))
 
@@ -84,33 +83,46 @@ class Database(Section):
     def _from_source(cls, given: Any) -> Any:
         return {"source": str(given)} if isinstance(given, str | Path) else given
 
-    def with_source(self, source: str) -> Self:
-        """The same settings on another source, given relative to the working directory."""
-        try:
-            located = Database(source=source).source
-        except ValidationError as error:
-            raise StudyError(f"--cdm: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
-        # The label described the other server's content.
-        version = self.data_version if located == self.source else None
-        return self.model_copy(update={"source": located, "data_version": version})
+
+def database_at(source: str) -> Database:
+    """The database that --cdm names, relative to the working directory."""
+    if not source.strip():
+        raise StudyError("--cdm is empty; give a folder, a .duckdb file or a postgresql:// URL")
+    try:
+        return Database(source=source)
+    except ValidationError as error:
+        raise StudyError(f"--cdm: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
+
+
+def names_databases(given: object) -> TypeGuard[dict[str, Any]]:
+    """Whether a study's `cdm` holds databases by name, and not the keys of one."""
+    return isinstance(given, dict) and not given.keys() & Database.model_fields.keys()
 
 
 def _name_databases(given: Any) -> Any:
-    several = isinstance(given, dict) and not given.keys() & Database.model_fields.keys()
-    return given if several else {"main": given}
+    return given if names_databases(given) else {MAIN: given}
 
 
 def _check_names(databases: dict[str, Database]) -> dict[str, Database]:
     if not databases:
         raise ValueError("name a folder, a .duckdb file or a postgresql:// URL")
-    for name in databases:
-        if name.lower() == "pooled":
-            raise ValueError("'pooled' names the results of all databases together; call this one something else")
+    seen: dict[tuple[str, str | None], str] = {}
+    for name, database in databases.items():
+        if (first := seen.setdefault((database.source, database.schemas.cdm), name)) != name:
+            raise ValueError(
+                f"{first} and {name} have the same source, so pooling would count everyone twice; keep one"
+            )
+        if name.lower() == POOLED:
+            raise ValueError(f"'{POOLED}' names the results of all databases together; call this one something else")
         if not re.fullmatch(r"\w[\w .-]{0,63}", name):
             raise ValueError("a database's name is up to 64 letters, digits, spaces, dots and hyphens")
     return databases
 
 
+MAIN = "main"
+"""The name of a study's only database, period or scenario."""
+POOLED = "pooled"
+"""The name of all its databases together."""
 Databases = Annotated[
     dict[str, Database],
     BeforeValidator(_name_databases, json_schema_input_type=str | Database | dict[str, str | Database]),

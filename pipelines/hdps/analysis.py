@@ -8,12 +8,12 @@ from scipy.sparse import csr_array, hstack
 
 from rxvigil.pipelines.hdps.cohorts import Key, Population, rules_of
 from rxvigil.pipelines.hdps.extracted import array
-from rxvigil.pipelines.hdps.study import HdpsStudy, Strategy
+from rxvigil.pipelines.hdps.study import HdpsStudy
 from rxvigil.pipelines.hdps.variables import Covariate
 from rxvigil.sccs_core.arrays import Flags, Ints
 from rxvigil.sccs_core.propensity.adjustment import Sample, adjust
 from rxvigil.sccs_core.propensity.balance import Moments, effective_size, moments
-from rxvigil.sccs_core.propensity.cohort import BLOCKS, Cohort
+from rxvigil.sccs_core.propensity.cohort import BLOCKS, Cohort, Strategy
 from rxvigil.sccs_core.propensity.effect import Tally, kaplan_meier_tally, tally
 from rxvigil.sccs_core.propensity.score import Score, fit_score
 from rxvigil.sccs_core.propensity.selection import LEVELS, Candidates, Ranking, find_candidates

@@ -1,7 +1,6 @@
 """The tables that say how alike the arms are: Table 1, balance, the scores and their overlap, and who was compared."""
 
 from collections.abc import Iterator, Mapping
-from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
@@ -9,15 +8,15 @@ import pyarrow.compute as pc
 
 from rxvigil.pipelines.hdps.analysis import CRUDE, Analysis, Method
 from rxvigil.pipelines.hdps.cohorts import Key, Population
-from rxvigil.pipelines.hdps.rows import blanked_by, block, least, least_cell
+from rxvigil.pipelines.hdps.masking import balance_guards, blanked_by, least, least_cell
+from rxvigil.pipelines.hdps.rows import block
+from rxvigil.pipelines.hdps.variables import INVESTIGATORS
 from rxvigil.pipelines.results.table import Table
-from rxvigil.sccs_core.arrays import Ints
 from rxvigil.sccs_core.propensity.balance import c_statistic, overlap
 
 BINS = 20
 ARMS = ("treatment", "comparator")
 ARM_COUNTS = [f"{arm}_patients" for arm in ARMS]
-INVESTIGATORS = ("demographics", "predefined")
 
 
 def _keys(key: Key, method: Method) -> dict[str, str]:
@@ -60,21 +59,9 @@ def _balance(key: Key, analysis: Analysis, method: Method) -> pa.Table:
         **{f"{arm}_{name}": values[side] for name, values in summaries.items() for side, arm in enumerate(ARMS)},
         smd_before=before.standardised_difference(before),
         smd_after=after.standardised_difference(before),
-        _before=_guards(analysis, CRUDE),
-        _least=least(_guards(analysis, CRUDE), _guards(analysis, method)),
+        _before=balance_guards(analysis, CRUDE),
+        _least=least(balance_guards(analysis, CRUDE), balance_guards(analysis, method)),
     )
-
-
-def _guards(analysis: Analysis, method: Method) -> Ints:
-    """The least count behind each row. Categories add up to the arm, so one more is hidden than is small."""
-    spread, covariates = analysis.comparisons[method].moments, analysis.described
-    indicator = np.array([not each.continuous for each in covariates], bool)
-    guards = least(*spread.holders, *(spread.patients - spread.holders) * indicator, *spread.patients)
-    categories = (n for n, each in enumerate(covariates) if each.source in INVESTIGATORS and not each.continuous)
-    for _, levels in groupby(categories, lambda n: (covariates[n].source, covariates[n].name)):
-        rising = sorted(levels, key=guards.__getitem__)
-        guards[rising[1:]] = guards[rising[:-1]]
-    return guards
 
 
 def scores_table(populations: Mapping[Key, Population], analyses: Mapping[Key, Analysis]) -> Table:

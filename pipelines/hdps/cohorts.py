@@ -12,7 +12,7 @@ from scipy.sparse import csc_array, csr_array
 
 from rxvigil.pipelines.hdps.extracted import array, columns_of, folder_of, read
 from rxvigil.pipelines.hdps.study import HdpsStudy
-from rxvigil.pipelines.hdps.variables import Variables
+from rxvigil.pipelines.hdps.variables import INVESTIGATORS, Variables
 from rxvigil.sccs_core.arrays import Flags
 from rxvigil.sccs_core.propensity.cohort import Cohort, seeded_hash
 from rxvigil.sccs_core.propensity.occasions import Occasions
@@ -56,7 +56,7 @@ def bytes_to_analyse(study: HdpsStudy, populations: Mapping[Key, Population]) ->
 
 
 def load_populations(study: HdpsStudy, extract: Path) -> dict[Key, Population]:
-    return dict(pair for name in study.cdm or ["main"] for pair in _load(study, name, folder_of(extract, name)))
+    return dict(pair for name in study.database_names for pair in _load(study, name, folder_of(extract, name)))
 
 
 def _load(study: HdpsStudy, database: str, folder: Path) -> Iterator[tuple[Key, Population]]:
@@ -67,7 +67,7 @@ def _load(study: HdpsStudy, database: str, folder: Path) -> Iterator[tuple[Key, 
     traced = occasions.count(_membership(traces, occasions))
     for period, members in columns_of(everyone, "period"):
         patients, rows = everyone.filter(members), np.flatnonzero(array(members))
-        demographics, predefined = Variables.of(patients, "demographics"), Variables.of(patients, "predefined")
+        demographics, predefined = (Variables.of(patients, role, study.least_named) for role in INVESTIGATORS)
         for scenario, table in codes.items():
             cohort = Cohort(
                 array(patients["treated"]),

@@ -8,24 +8,16 @@ import pyarrow as pa
 
 from rxvigil.pipelines.hdps.analysis import Analysis
 from rxvigil.pipelines.hdps.cohorts import Key, Population
-from rxvigil.pipelines.hdps.rows import block, least, least_cell
+from rxvigil.pipelines.hdps.masking import bross_guards, bross_table
+from rxvigil.pipelines.hdps.rows import block
 from rxvigil.pipelines.results.table import Table
 from rxvigil.sccs_core.propensity.cohort import Cohort
 from rxvigil.sccs_core.propensity.selection import LEVELS, Associations, associate
 
-_COUNTS = ("patients", "treatment_patients", "comparator_patients", "events")
-_DERIVED = {
-    "patients": ["_larger_arm"],
-    **{name: ["_by_arm"] for name in ("treatment_patients", "comparator_patients")},
-    **{name: ["_by_arm"] for name in ("treatment_prevalence", "comparator_prevalence")},
-    "events": ["_by_outcome"],
-    "outcome_rr": ["_by_outcome", "_larger_arm", "patients"],
-}
-
 
 def covariates_table(populations: Mapping[Key, Population], analyses: Mapping[Key, Analysis], k: int) -> Table:
     rows = pa.concat_tables(_candidates(key, populations[key], analysis, k) for key, analysis in analyses.items())
-    return Table("covariates", rows, _COUNTS, _DERIVED | {"score": ["_by_arm", "_by_outcome"]})
+    return bross_table("covariates", rows)
 
 
 def _candidates(key: Key, population: Population, analysis: Analysis, k: int) -> pa.Table:
@@ -63,14 +55,11 @@ def trace_table(populations: Mapping[Key, Population]) -> Table:
                 "treatment_ratio": np.divide(*found.prevalences()),
             }
         blocks.append(block({"database": database, "period": period}, **names, **_inputs(found, cohort), **ratios))
-    derived = {"prevalence": ["patients", "_larger_arm"], "treatment_ratio": ["_by_arm"]}
-    return Table("trace", pa.concat_tables(blocks), _COUNTS, _DERIVED | derived)
+    return bross_table("trace", pa.concat_tables(blocks))
 
 
 def _inputs(found: Associations, cohort: Cohort) -> dict[str, Any]:
-    """A total is hidden when both its parts are small, since 2 and 8 can each be split in only one such way."""
     treatment, comparator = found.prevalences()
-    most_events = np.bincount(cohort.treated[cohort.event], minlength=1).max()
     return {
         "patients": found.patients[0],
         "treatment_patients": found.treated[0],
@@ -79,7 +68,5 @@ def _inputs(found: Associations, cohort: Cohort) -> dict[str, Any]:
         "treatment_prevalence": treatment,
         "comparator_prevalence": comparator,
         "outcome_rr": found.outcome_ratio(),
-        "_by_arm": least(*found.treated, *found.comparators, least_cell(cohort.treated)),
-        "_by_outcome": least(*found.events, most_events),
-        "_larger_arm": least(*np.maximum(found.treated, found.comparators)),
+        **bross_guards(found, cohort),
     }

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from rxvigil.pipelines.cdm.check import check_tables
+from rxvigil.pipelines.cdm.check import check_tables, notes_table, problem_table
 from rxvigil.pipelines.cdm.folder import fingerprint_file, parts_of
-from rxvigil.pipelines.cdm.settings import fingerprint
-from rxvigil.pipelines.hdps.extract import extract, extract_database, tables_of
+from rxvigil.pipelines.cdm.settings import MAIN, fingerprint
+from rxvigil.pipelines.hdps.extract import count_cohort, extract, extract_database, obstacle, tables_of
 from rxvigil.pipelines.hdps.fit import fit
 from rxvigil.pipelines.hdps.initiators import drug_sets, record_sets
 from rxvigil.pipelines.hdps.report.compose import report
@@ -26,9 +26,13 @@ def plan(study: HdpsStudy) -> Sequence[Stage]:
     cohort = study.settings(*CDM_KEYS, "tables", "aggregation")
     cohort["scenarios"] = [*study.scenarios]  # resampling may add one
     method = study.settings("seed", "selection", "strategies", "trim")
+    # These are read again from the study, and an edit to them may leave the extract's files as they were.
+    method["dimensions"] = [*study.dimension_names]
+    method["scenarios"] = [[name, bool(each.groupings)] for name, each in study.scenarios.items()]
+    shown: dict[str, JsonValue] = {"trace": [*study.aggregation.trace], "min_cell_count": study.least_named}
     stages = [
         Stage("extract", partial(extract, study), cohort, inputs=_inputs(study)),
-        Stage("fit", partial(fit, study), method | study.settings("adjustments"), needs=["extract"]),
+        Stage("fit", partial(fit, study), method | shown | study.settings("adjustments"), needs=["extract"]),
     ]
     if study.resample:
         build = partial(resample, study, study.resample)
@@ -50,10 +54,22 @@ def _inputs(study: HdpsStudy) -> dict[str, JsonValue]:
 
 def check(study: HdpsStudy, resources: Resources, scratch: Path) -> Sequence[Table]:
     if study.cdm:
-        return check_tables(
-            study.cdm, resources, scratch, records=record_sets(study), exposures=drug_sets(study), cover=study.cover
+        sets = record_sets(study)
+        tables = check_tables(
+            study.cdm,
+            resources,
+            scratch,
+            records=sets,
+            exposures=drug_sets(study),
+            cover=study.cover,
+            outcomes=["outcome"],
         )
-    return tables_of([extract_database(study, "main", resources, scratch, scratch / "ready")])
+        found = [count_cohort(study, name, resources, scratch) for name in study.cdm]
+    else:
+        found = [extract_database(study, MAIN, resources, scratch, scratch / "ready")]
+        tables = tables_of(found)
+        tables += [notes_table([(MAIN, note) for note in found[0].notes])] if found[0].notes else []
+    return [*tables, problem_table(problem)] if (problem := obstacle(found)) else tables
 
 
 DESIGN = Design(HdpsStudy, plan, check, summarise, report=report)

@@ -7,14 +7,16 @@ from typing import cast
 import numpy as np
 import pyarrow as pa
 
+from rxvigil.pipelines.cdm.settings import POOLED
 from rxvigil.pipelines.hdps.analysis import CRUDE, Analysis, Method
 from rxvigil.pipelines.hdps.cohorts import Key, Population
-from rxvigil.pipelines.hdps.estimates import IDENTITY, Row, identity
-from rxvigil.pipelines.hdps.rows import NO_COUNT, least_cell
-from rxvigil.pipelines.hdps.study import Strategy
+from rxvigil.pipelines.hdps.estimates import IDENTITY, identity
+from rxvigil.pipelines.hdps.masking import NO_COUNT, least_cell
+from rxvigil.pipelines.hdps.rows import Row
 from rxvigil.pipelines.results.table import Table
 from rxvigil.sccs_core.arrays import Z95, Flags
 from rxvigil.sccs_core.propensity.balance import in_equipoise
+from rxvigil.sccs_core.propensity.cohort import Strategy
 
 THRESHOLDS = {"balance": 0.1, "equipoise": 0.2, "power": 10.0, "systematic_error": 0.25}
 """Equipoise passes from its threshold up, and the others up to theirs."""
@@ -40,14 +42,14 @@ def diagnostics_table(
         members = [
             (populations[key].cohort.treated, analysis)
             for key, analysis in analyses.items()
-            if estimate["database"] in (key.database, "pooled")
+            if estimate["database"] in (key.database, POOLED)
             and key[1:] == (estimate["period"], estimate["scenario"])
             and method in analysis.comparisons
         ]
         figures = {
             "balance": max((_balance(*member, method) for member in members), default=unknown),
             "equipoise": min((_equipoise(*member, method) for member in members), default=unknown),
-            "power": (_detectable_ratio(estimate), estimate["_crude"]),
+            "power": (_detectable_ratio(estimate), estimate["_events"]),
             "systematic_error": (errors.get(identity(estimate), nan), NO_COUNT),
         }
         for name, (figure, guard) in figures.items():

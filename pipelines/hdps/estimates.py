@@ -4,23 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
 from math import isclose, nan
-from typing import Any
 
-import numpy as np
-import pyarrow as pa
-
+from rxvigil.pipelines.cdm.settings import POOLED
 from rxvigil.pipelines.hdps.analysis import CRUDE, Analysis, Method, Tallies, methods_of
 from rxvigil.pipelines.hdps.cohorts import Key, Population
-from rxvigil.pipelines.hdps.rows import NO_COUNT, blanked_by, least, least_cell
+from rxvigil.pipelines.hdps.masking import DIFFERENCE, effect_guards, effects_table, least_cell
+from rxvigil.pipelines.hdps.rows import Row
 from rxvigil.pipelines.hdps.study import HdpsStudy
 from rxvigil.pipelines.results.table import Table
 from rxvigil.sccs_core.propensity.effect import Effect, estimate, pool
 
-Row = dict[str, Any]
 ESTIMANDS = {"crude": "unadjusted", "deciles": "conditional", "matching": "att", "weighting": "ate"}
 CALIBRATED = ("calibrated_rr", "calibrated_lower", "calibrated_upper", "calibrated_p")
 KAPLAN_MEIER = ("km_rr", "km_lower", "km_upper")
-DIFFERENCE = ("risk_difference", "rd_lower", "rd_upper")
 FIGURES = [field.name for field in fields(Effect) if field.name != "status"]
 IDENTITY = (*Key._fields, "strategy", "adjustment")
 
@@ -41,8 +37,8 @@ class Estimator:
     def __init__(self, study: HdpsStudy, populations: Mapping[Key, Population]) -> None:
         self._study, self._populations = study, populations
         self._members = {key: [key] for key in populations}
-        for key in populations if len(study.cdm or ()) > 1 else ():
-            self._members.setdefault(key._replace(database="pooled"), []).append(key)
+        for key in populations if len(study.database_names) > 1 else ():
+            self._members.setdefault(key._replace(database=POOLED), []).append(key)
 
     def estimates(self, analyses: Mapping[Key, Analysis]) -> list[Row]:
         """Not yet calibrated."""
@@ -85,37 +81,4 @@ class Estimator:
                 row |= {name: float(getattr(effect, name)) for name in FIGURES} | {"status": effect.status}
                 # With nothing to adjust for, an adjusted estimate is the crude one.
                 is_crude = method == CRUDE or (effect.status == "ok" and isclose(effect.rr, crude.rr))
-                yield row | {"_crude": smallest if is_crude else NO_COUNT, "_paired": _paired_events(found, method)}
-
-
-def _paired_events(tallies: Sequence[Tallies], method: Method) -> int:
-    """The least count of events in an arm of matched pairs, whose risk difference is a plain difference of shares."""
-    matched = [each[method] for each in tallies if method[1] == "matching"]
-    return int(least(0, *(events for each in matched if each for events in each.sums[0, :, 1])))
-
-
-def effects_table(name: str, rows: Sequence[Row], omit: Sequence[str] = ()) -> Table:
-    """A crude figure is blanked where it would give a small count back."""
-    table = pa.Table.from_pylist(rows).drop_columns(omit)
-    derived = blanked_by("_crude", [*FIGURES, *KAPLAN_MEIER, *CALIBRATED])
-    derived |= {column: ["_crude", "_paired"] for column in DIFFERENCE}
-    return Table(name, table, derived={column: derived[column] for column in derived if column in table.column_names})
-
-
-def calibrate(estimates: Sequence[Row], controls: Sequence[Row]) -> list[Row]:
-    """Fill in each estimate's calibrated figures from the controls of its own analysis, and describe their bias."""
-    from rxvigil.sccs_core.evidence.calibration import fit_null  # scipy.special is slow to import
-
-    usable: dict[tuple[str, ...], list[tuple[float, float]]] = defaultdict(list)
-    for row in controls:
-        if row["status"] == "ok":
-            usable[identity(row)].append((np.log(row["rr"]), row["log_se"]))
-    nulls = []
-    for row in estimates:
-        null = fit_null(*np.reshape(usable[identity(row)], (-1, 2)).T)
-        if null and row["status"] == "ok":
-            *ratios, p = np.ravel(null.calibrate(np.log([row["rr"]]), np.array([row["log_se"]])))
-            row |= dict(zip(CALIBRATED, (*np.exp(ratios), p), strict=True))
-        bias = {name: float(getattr(null, name, nan)) for name in ("mean", "sd", "systematic_error")}
-        nulls.append({name: row[name] for name in IDENTITY} | {"controls": len(usable[identity(row)])} | bias)
-    return nulls
+                yield row | effect_guards(smallest, found, method, is_crude)

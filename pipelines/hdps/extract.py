@@ -12,10 +12,12 @@ from duckdb import DuckDBPyConnection
 from rxvigil.pipelines.cdm.cdm import Cdm, open_cdm
 from rxvigil.pipelines.cdm.connection import connect
 from rxvigil.pipelines.cdm.quality import Quality, quality_table
-from rxvigil.pipelines.errors import DataError
+from rxvigil.pipelines.cdm.settings import MAIN
+from rxvigil.pipelines.errors import WARNING, DataError
 from rxvigil.pipelines.hdps import initiators, ready_tables
 from rxvigil.pipelines.hdps.aggregation import Aggregator, Code
 from rxvigil.pipelines.hdps.extracted import array, columns_of, folder_of
+from rxvigil.pipelines.hdps.rows import Row
 from rxvigil.pipelines.hdps.study import HdpsStudy
 from rxvigil.pipelines.resources import Resources
 from rxvigil.pipelines.results.attrition import Step, attrition
@@ -35,7 +37,9 @@ class Source:
     patients: pa.Table
     flows: dict[str, list[Step]]
     quality: Quality
+    notes: list[str]
     cdm: Cdm | None = None
+    overlap: str = ""
 
 
 @dataclass(frozen=True)
@@ -46,17 +50,19 @@ class Extracted:
     coverage: list[dict[str, object]]
     quality: Quality
     notes: list[str]
+    overlap: str
 
 
 def extract(study: HdpsStudy, workspace: Workspace) -> None:
     found = [
         extract_database(study, name, workspace.resources, workspace.scratch, folder_of(workspace.folder, name))
-        for name in study.cdm or ["main"]
+        for name in study.database_names
     ]
     for each in found:
         for note in each.notes:
             workspace.note(f"{each.database}: {note}" if len(found) > 1 else note)
-    _require_a_comparison(found)
+    if problem := obstacle(found):
+        raise DataError(f"{problem} `rxvigil check` shows what each definition matches.")
     for table in tables_of(found):
         workspace.save(table)
 
@@ -72,12 +78,29 @@ def extract_database(study: HdpsStudy, database: str, resources: Resources, scra
         coverage, traces = aggregator.coverage(), aggregator.traces()
         pq.write_table(aggregator.groups(), folder / "groups.parquet")
         pq.write_table(traces, folder / "traces.parquet")
-        notes = list(source.cdm.notes) if source.cdm else []
+        notes = [*source.notes, *filter(None, [source.overlap]), *_poorly_grouped(coverage)]
         if empty := sorted(set(study.dimension_names) - {code.dimension for code in codes}):
-            notes.append(f"Nobody has a code at baseline in {', '.join(empty)}.")
+            notes.append(f"{WARNING * (not source.cdm)}Nobody has a code at baseline in {', '.join(empty)}.")
         untraced = [code for code in study.aggregation.trace if code not in traces["traced"].to_pylist()]
         notes += [f"trace: nobody has {code} at baseline." for code in untraced]
-        return Extracted(database, source.flows, list(_arms(source.patients)), coverage, source.quality, notes)
+        return Extracted(
+            database, source.flows, list(_arms(source.patients)), coverage, source.quality, notes, source.overlap
+        )
+
+
+def count_cohort(study: HdpsStudy, database: str, resources: Resources, scratch: Path) -> Extracted:
+    """The arms of a CDM, without reading their codes."""
+    with _source(study.model_copy(update={"dimensions": ()}), database, resources, scratch) as source:
+        return Extracted(database, source.flows, list(_arms(source.patients)), [], source.quality, [], source.overlap)
+
+
+def _poorly_grouped(coverage: Sequence[Row]) -> dict[str, None]:
+    return dict.fromkeys(
+        f"The grouping {row['grouping']} has no group for {row['unmapped_share']:.0%} of the codes in"
+        f" {row['dimension']}, which stay as they are. Check that it is for their coding system."
+        for row in coverage
+        if row["unmapped_share"] > 0.5
+    )
 
 
 @contextmanager
@@ -86,16 +109,19 @@ def _source(study: HdpsStudy, database: str, resources: Resources, scratch: Path
         with open_cdm(study.cdm[database], resources, scratch) as cdm:
             flows = initiators.find_cohort(cdm, study)
             SQL.query(cdm.db, "baseline_codes")
-            initiators.add_baseline_codes(cdm, study)
-            yield Source(cdm.db, initiators.describe_patients(cdm, study), flows, cdm.quality, cdm)
+            arms = initiators.arm_ingredients(cdm, study)
+            initiators.add_baseline_codes(cdm, study, arms)
+            patients = initiators.describe_patients(cdm, study)
+            yield Source(cdm.db, patients, flows, cdm.quality, cdm.notes, cdm, initiators.overlap(cdm, arms))
     elif study.tables:
         with connect(resources, scratch) as db:
             quality = Quality()
             patients = ready_tables.read_patients(db, study.tables.patients, quality)
             SQL.query(db, "baseline_codes")
+            notes = []
             for place, name in enumerate(study.dimension_names):
-                ready_tables.add_dimension(db, place, name, study.tables.dimensions[name], quality)
-            yield Source(db, patients, {"main": [("In the patient table", [len(patients)])]}, quality)
+                notes += ready_tables.add_dimension(db, place, name, study.tables.dimensions[name], quality)
+            yield Source(db, patients, {MAIN: [("In the patient table", [len(patients)])]}, quality, notes)
 
 
 def _codes(source: Source, study: HdpsStudy) -> list[Code]:
@@ -112,11 +138,12 @@ def _arms(patients: pa.Table) -> Iterator[dict[str, object]]:
             yield {"period": period, "arm": arm, **dict(zip(ARM_COUNTS, counts, strict=True))}
 
 
-def _require_a_comparison(found: Sequence[Extracted]) -> None:
+def obstacle(found: Sequence[Extracted]) -> str | None:
+    """Why nothing can be compared, if that is so."""
     pairs = [pair for each in found for pair in zip(each.arms[::2], each.arms[1::2], strict=True)]
     compared = [pair for pair in pairs if all(arm["patients"] for arm in pair)]
     if any(arm["events"] for pair in compared for arm in pair):
-        return
+        return None
     lacking = [
         arm["arm"] for pair in pairs for arm, other in (pair, pair[::-1]) if other["patients"] and not arm["patients"]
     ]
@@ -127,7 +154,7 @@ def _require_a_comparison(found: Sequence[Extracted]) -> None:
     else:
         step = next(step for step, (left,) in next(iter(found[0].flows.values())) if not left)
         problem = f"Nobody is left in the cohort at the step '{step}'"
-    raise DataError(f"{problem}. `rxvigil check` shows what each definition matches.")
+    return f"{problem}. {'' if compared else found[0].overlap}".strip()
 
 
 def tables_of(found: Sequence[Extracted]) -> list[Table]:

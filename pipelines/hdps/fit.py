@@ -7,13 +7,17 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from rxvigil.pipelines.cdm.settings import MAIN
+from rxvigil.pipelines.errors import WARNING
 from rxvigil.pipelines.hdps import balance_tables
 from rxvigil.pipelines.hdps.analysis import Analysis, analyse, analyse_control, trace_path
+from rxvigil.pipelines.hdps.calibration import calibrate
 from rxvigil.pipelines.hdps.cohorts import Key, Population, bytes_to_analyse, load_populations
 from rxvigil.pipelines.hdps.covariate_tables import covariates_table, trace_table
 from rxvigil.pipelines.hdps.diagnostics import diagnostics_table
-from rxvigil.pipelines.hdps.estimates import Estimator, Row, calibrate, effects_table, identity
-from rxvigil.pipelines.hdps.rows import block
+from rxvigil.pipelines.hdps.estimates import Estimator, identity
+from rxvigil.pipelines.hdps.masking import effects_table
+from rxvigil.pipelines.hdps.rows import Row, block
 from rxvigil.pipelines.hdps.study import HdpsStudy
 from rxvigil.pipelines.results.table import Table
 from rxvigil.pipelines.runner.stage import Workspace
@@ -86,7 +90,7 @@ def _notes(study: HdpsStudy, analysis: Analysis) -> Iterator[str]:
         )
     if study.leading_strategy != "expert" and study.selection.k and not len(analysis.ranking.order):
         yield (
-            "No code could be selected, so the estimates are not adjusted for any."
+            f"{WARNING}No code could be selected, so the estimates are not adjusted for any."
             " Lower selection.min_patients, or aggregate the codes."
         )
 
@@ -102,4 +106,4 @@ def _failures(estimates: Sequence[Row]) -> dict[tuple[str, ...], str]:
 
 
 def _prefix(names: Sequence[str]) -> str:
-    return f"{place}: " if (place := ", ".join(name for name in names if name != "main")) else ""
+    return f"{place}: " if (place := ", ".join(name for name in names if name != MAIN)) else ""

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from rxvigil.pipelines.cdm.cdm import Cdm
 from rxvigil.pipelines.cdm.code_set import CodeSet, Domain
+from rxvigil.pipelines.cdm.settings import MAIN
 from rxvigil.pipelines.hdps.extracted import array, column_name
 from rxvigil.pipelines.hdps.study import HdpsStudy
 from rxvigil.pipelines.results.attrition import Step
@@ -45,7 +46,7 @@ def _under(key: str, sets: Mapping[str, tuple[CodeSet, ...]]) -> Sets:
 
 
 def _periods(study: HdpsStudy) -> dict[str, tuple[date, date]]:
-    return study.periods or {"main": (date.min, date.max)}
+    return study.periods or {MAIN: (date.min, date.max)}
 
 
 def find_cohort(cdm: Cdm, study: HdpsStudy) -> dict[str, list[Step]]:
@@ -55,11 +56,11 @@ def find_cohort(cdm: Cdm, study: HdpsStudy) -> dict[str, list[Step]]:
     SQL.create(db, "users")
     cdm.periods("observed", "users", study.cover)
     cdm.persons("people", "users")
-    cdm.keep_observed("drug_fills", "observed")
+    cdm.keep_observed("drug_fills", "observed", "fills of the study's drugs", study.cover)
     SQL.create(db, "starts", baseline=baseline, follow_up=study.follow_up_days)
     SQL.create(db, "starters")
     cdm.records("code_set_records", record_sets(study), "condition", "users")
-    cdm.keep_observed("code_set_records", "observed")
+    cdm.keep_observed("code_set_records", "observed", "records of the study's code sets", study.cover)
     SQL.create(db, "findings", baseline=baseline)
     youngest, oldest = study.cohort.age or (0, 10_000)
     criteria = {"criteria": list(_criteria(study)), "required": len(study.cohort.require)}
@@ -112,10 +113,22 @@ def describe_patients(cdm: Cdm, study: HdpsStudy) -> pa.Table:
     return pa.table(columns)
 
 
-def add_baseline_codes(cdm: Cdm, study: HdpsStudy) -> None:
+def arm_ingredients(cdm: Cdm, study: HdpsStudy) -> dict[str, list[int]]:
+    return cdm.ingredients({"treatment": study.treatment or (), "comparator": study.comparator or ()})
+
+
+def overlap(cdm: Cdm, arms: Mapping[str, list[int]]) -> str:
+    """Names the ingredients of both arms, if there are any. That is no fault where doses or forms are compared."""
+    if not (shared := sorted(set(arms["treatment"]) & set(arms["comparator"]))):
+        return ""
+    names = cdm.concept_names(shared)
+    listed = ", ".join(names.get(drug, f"concept {drug}") for drug in shared)
+    return f"The treatment and the comparator both hold {listed}; whoever starts on a drug in both is left out."
+
+
+def add_baseline_codes(cdm: Cdm, study: HdpsStudy, arms: Mapping[str, list[int]]) -> None:
     """Fill `baseline_codes`. The arms' own ingredients stay out, in whatever form, and so out of every group."""
     places = {name: place for place, name in enumerate(study.dimension_names)}
-    arms = cdm.ingredients({"treatment": study.treatment or (), "comparator": study.comparator or ()})
     own_drugs = [drug for drugs in arms.values() for drug in drugs]
     for first in range(0, len(cdm.db.table("cohort")), PATIENTS_AT_ONCE):
         SQL.create(cdm.db, "batch", first=first, size=PATIENTS_AT_ONCE)

@@ -12,7 +12,8 @@ from rxvigil.pipelines.cdm.cells import parsed, present
 from rxvigil.pipelines.cdm.connection import identifier
 from rxvigil.pipelines.cdm.files import TableFiles, read_table
 from rxvigil.pipelines.cdm.quality import Quality
-from rxvigil.pipelines.errors import DataError
+from rxvigil.pipelines.cdm.settings import MAIN
+from rxvigil.pipelines.errors import WARNING, DataError
 from rxvigil.pipelines.hdps.extracted import column_name
 from rxvigil.pipelines.hdps.spelling import one_spelling
 from rxvigil.pipelines.hdps.study import DimensionTable, PatientTable
@@ -20,6 +21,8 @@ from rxvigil.pipelines.sql import Steps
 
 SQL = Steps(__package__, "ready_tables")
 MAX_CATEGORIES = 200
+MAX_NUMBERS_AMONG_WORDS = 5
+"""Such as 0, 1, 2 and 3+. With more, a word is likelier to stand for a missing number."""
 _ANSWERS = dict.fromkeys(("1", "true", "t", "yes", "y"), True) | dict.fromkeys(("0", "false", "f", "no", "n"), False)
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?")
 _FORMATTED_NUMBER = re.compile(r"[-+−($€£ ]*\d[\d.,'’\s]*[%$€£) ]*")
@@ -29,7 +32,7 @@ def read_patients(db: DuckDBPyConnection, table: PatientTable, quality: Quality)
     """Make the table `cohort`, and give the rows of patients.parquet."""
     reader.SQL.query(db, "macros")
     files = read_table(db, table.path, "given", table.columns)
-    cells = ", ".join(f"{present(identifier(column))} AS cell_{n}" for n, column in enumerate(table.columns))
+    cells = ", ".join(f"{_filled(column)} AS cell_{n}" for n, column in enumerate(table.columns))
     db.execute(f"""
         CREATE TABLE cohort AS
         SELECT (row_number() OVER (ORDER BY try_cast(person_id AS BIGINT), person_id) - 1)::INTEGER AS patient, *
@@ -39,7 +42,7 @@ def read_patients(db: DuckDBPyConnection, table: PatientTable, quality: Quality)
     if not len(rows):
         raise DataError(f"{table.path} has no patients.")
     if rows["person_id"].null_count:
-        raise DataError(f"{files.place(table.id, None)}: the id is missing. Give one, or remove the row.")
+        raise DataError(f"{_place(files, table.id, None)}: the id is missing. Give one, or remove the row.")
     if repeated := SQL.query(db, "repeated_id").fetchone():
         raise DataError(f"{files.place(table.id, repeated[0])}: another row has this id. Give each patient one row.")
     quality["patients", "rows that are empty or repeat another, dropped"] += len(db.table("given")) - len(rows)
@@ -52,18 +55,23 @@ def read_patients(db: DuckDBPyConnection, table: PatientTable, quality: Quality)
         "event": column[table.outcome].flags(),
         "days": np.ones(len(rows), np.int32),
         "left_early": np.zeros(len(rows), bool),
-        column_name("period", "main"): np.ones(len(rows), bool),
+        column_name("period", MAIN): np.ones(len(rows), bool),
     }
-    patients |= {column_name("demographics", name): column[name].covariate() for name in table.demographics}
-    patients |= {column_name("predefined", name): column[name].covariate() for name in table.predefined}
+    patients |= {
+        column_name("demographics", name): column[name].covariate(name in table.categorical)
+        for name in table.demographics
+    }
+    patients |= {
+        column_name("predefined", name): column[name].covariate(name in table.categorical) for name in table.predefined
+    }
     patients |= {column_name("control", name): column[name].flags() for name in table.negative_controls}
     for name in (*table.demographics, *table.predefined):
         quality["patients", f"rows with no {name}, kept as missing"] += column[name].cells.null_count
     return pa.table(patients)
 
 
-def add_dimension(db: DuckDBPyConnection, place: int, name: str, table: DimensionTable, quality: Quality) -> None:
-    """Add the table's rows to `baseline_codes`."""
+def add_dimension(db: DuckDBPyConnection, place: int, name: str, table: DimensionTable, quality: Quality) -> list[str]:
+    """Add the table's rows to `baseline_codes`, and give any warnings."""
     read_table(db, table.path, "given", [table.id, table.code])
     person, code = _id(identifier(table.id)), present(identifier(table.code))
     db.execute(f"CREATE OR REPLACE VIEW listed AS SELECT {person} AS person_id, {code} AS code FROM given")
@@ -74,6 +82,23 @@ def add_dimension(db: DuckDBPyConnection, place: int, name: str, table: Dimensio
     quality[name, "rows of no patient, dropped"] += strangers
     quality[name, "rows with no code, dropped"] += uncoded
     SQL.query(db, "add_baseline_codes", dimension=place)
+    doubt = f"{WARNING}Most rows of {name} have an id that is not in the patient table. Write the ids alike in both."
+    return [doubt] * (strangers > rows / 2)
+
+
+def _filled(column: str) -> str:
+    """SQL for a cell, or null if it is missing, which SAS and Stata write as . or as .a to .z."""
+    cell = identifier(column)
+    return rf"if(regexp_full_match({cell}, '\.[A-Za-z_]?'), NULL, {present(cell)})"
+
+
+def _place(files: TableFiles, column: str, text: str | None) -> str:
+    """A missing cell is sought as it is spelled."""
+    if text is None:
+        (text,) = files.db.execute(
+            f"SELECT min({identifier(column)}) FROM given WHERE {_filled(column)} IS NULL"
+        ).fetchall()[0]
+    return files.place(column, text)
 
 
 def _id(cell: str) -> str:
@@ -95,19 +120,22 @@ class _Column:
             raise self._error(unread[0] if unread else None, "should be 1 or 0 (or yes or no, true or false)")
         return self._recoded(list(answers.values()), pa.bool_())
 
-    def covariate(self) -> pa.ChunkedArray:
+    def covariate(self, categorical: bool) -> pa.ChunkedArray:
         """Numbers if every cell is one, and otherwise categories."""
         texts = self._with_decimal_points()
         words = [text for text in texts if not _NUMBER.fullmatch(text)]
-        if not words:
+        if categorical:
+            texts = [re.sub(r"^(\d+)\.0+$", r"\1", text) for text in texts]
+        elif not words:
             return self._recoded([float(text) for text in texts], pa.float64())
-        if all(map(_FORMATTED_NUMBER.fullmatch, words)) or len(texts) - len(words) > max(20, len(words)):
-            raise self._error(
-                words[0], "is no plain number, in a column of numbers. Write it as in 1234.5, or empty it"
-            )
+        elif all(map(_FORMATTED_NUMBER.fullmatch, words)) or len(texts) - len(words) > max(
+            MAX_NUMBERS_AMONG_WORDS, len(words)
+        ):
+            remedy = "Write it as in 1234.5, empty it, or name the column under `categorical`"
+            raise self._error(words[0], f"is no plain number, in a column of numbers. {remedy}")
         categories = one_spelling(texts)
         if len(set(categories.values())) > MAX_CATEGORIES:
-            raise self._error(words[0], f"is text, in a column of over {MAX_CATEGORIES} values. Group them")
+            raise self._error((words or self._spellings)[0], f"is one of over {MAX_CATEGORIES} categories. Group them")
         return self._recoded([categories[text] for text in texts], pa.string())
 
     def _with_decimal_points(self) -> list[str]:
@@ -123,4 +151,4 @@ class _Column:
         return pa.array(values, kind).take(pc.index_in(self.cells, pa.array(self._spellings, self.cells.type)))
 
     def _error(self, text: str | None, problem: str) -> DataError:
-        return DataError(f"{self._files.place(self._name, text)}: the cell {problem}.")
+        return DataError(f"{_place(self._files, self._name, text)}: the cell {problem}.")

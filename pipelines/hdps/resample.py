@@ -6,14 +6,13 @@ from itertools import product
 from typing import NamedTuple, get_args
 
 import numpy as np
-import pyarrow as pa
 
-from rxvigil.pipelines.hdps.analysis import CRUDE, compare, methods_of
+from rxvigil.pipelines.hdps.analysis import compare, methods_of
 from rxvigil.pipelines.hdps.cohorts import Key, Population, bytes_to_analyse, load_populations
-from rxvigil.pipelines.hdps.estimates import Row, effect_of
-from rxvigil.pipelines.hdps.rows import NO_COUNT, blanked_by, least_cell
+from rxvigil.pipelines.hdps.estimates import effect_of
+from rxvigil.pipelines.hdps.masking import NO_COUNT, least_cell, resampling_table
+from rxvigil.pipelines.hdps.rows import Row
 from rxvigil.pipelines.hdps.study import HdpsStudy, Resampling
-from rxvigil.pipelines.results.table import Table
 from rxvigil.pipelines.runner.stage import Workspace
 from rxvigil.sccs_core.arrays import Floats
 from rxvigil.sccs_core.propensity import resampling
@@ -52,13 +51,13 @@ def resample(study: HdpsStudy, settings: Resampling, workspace: Workspace) -> No
     leading = methods_of(study).index((study.leading_strategy, settings.adjustment))
     rows: list[Row] = []
     for condition, answers in log_ratios.items():
-        whole = log_ratios[condition._replace(scheme=None, share=1.0)][0][plain, leading]
-        reference = float(np.log(settings.reference) if settings.reference else whole)
+        whole = log_ratios[condition._replace(scheme=None, share=1.0)][0][plain]
+        reference = float(np.log(settings.reference) if settings.reference else whole[leading])
         cohort = populations[Key(*condition[:2], next(iter(study.scenarios)))].cohort
-        rows += _summarise(
-            study, condition, np.array(answers), reference, plain, least_cell(cohort.treated, cohort.event)
-        )
-    workspace.save(Table("resampling", pa.Table.from_pylist(rows), derived=blanked_by("_least", FIGURES)))
+        smallest = least_cell(cohort.treated, cohort.event)
+        guards = {"_events": smallest, "_reference": smallest if np.isclose(reference, whole[0]) else NO_COUNT}
+        rows += (row | guards for row in _summarise(study, condition, np.array(answers), reference, plain, smallest))
+    workspace.save(resampling_table(rows))
 
 
 def replicate(study: HdpsStudy, populations: Mapping[Key, Population], task: tuple[Condition, int]) -> Floats:
@@ -84,6 +83,7 @@ def _summarise(
             resampling.summarise(log_ratios[:, each, column], reference) for each in (place, plain)
         )
         change = summary.distance / unaggregated.distance - 1 if unaggregated.distance else np.nan
+        is_crude = np.allclose(log_ratios[:, place, column], log_ratios[:, place, 0], equal_nan=True)
         yield (
             condition._asdict()
             | {
@@ -94,5 +94,5 @@ def _summarise(
             }
             | {"replicates": len(log_ratios), "estimated": summary.estimated, "reference": float(np.exp(reference))}
             | dict(zip(FIGURES, (*summary.ratios, summary.distance, change), strict=True))
-            | {"_least": smallest if method == CRUDE else NO_COUNT}
+            | {"_crude": smallest if is_crude else NO_COUNT}
         )

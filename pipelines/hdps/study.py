@@ -1,14 +1,17 @@
 """The keys of an hd-PS study."""
 
 from datetime import date
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self, TypeVar, get_args
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from rxvigil.pipelines.cdm.code_set import CodeSets, Text
-from rxvigil.pipelines.cdm.settings import Cover, Databases
+from rxvigil.pipelines.cdm.settings import MAIN, Cover, Databases
 from rxvigil.pipelines.study.base import Study
 from rxvigil.pipelines.study.section import OneOrMore, Section, StudyPath
+from rxvigil.sccs_core.propensity.adjustment import Adjustment
+from rxvigil.sccs_core.propensity.cohort import Strategy
+from rxvigil.sccs_core.propensity.resampling import Scheme
 
 Value = TypeVar("Value")
 
@@ -31,8 +34,6 @@ Years = Annotated[int, Field(ge=0, le=200)]
 Dimension = Literal[
     "inpatient_diagnoses", "outpatient_diagnoses", "inpatient_procedures", "outpatient_procedures", "drugs"
 ]
-Strategy = Literal["expert", "semi_automated", "automated"]
-Adjustment = Literal["deciles", "matching", "weighting"]
 
 
 class Criteria(Section):
@@ -57,6 +58,8 @@ class PatientTable(Section):
     predefined: Several[Text] = ()
     negative_controls: Several[Text] = ()
     """Columns, like `outcome`, of events that the treatment does not cause."""
+    categorical: Several[Text] = ()
+    """Those of `demographics` and `predefined` whose numbers stand for categories."""
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -67,6 +70,8 @@ class PatientTable(Section):
         names = [column.lower() for column in self.columns]
         if repeated := next((name for name in names if names.count(name) > 1), None):
             raise ValueError(f"the column '{repeated}' is named twice; give it one use")
+        if strays := set(self.categorical) - {*self.demographics, *self.predefined}:
+            raise ValueError(f"categorical: '{min(strays)}' is not under `demographics` or `predefined`; add it there")
         return self
 
 
@@ -147,6 +152,8 @@ class Aggregation(Scenario):
     def _is_complete(self) -> Self:
         if self.scenarios and self.groupings:
             raise ValueError("with `scenarios`, put every grouping inside a scenario")
+        if prefix := next((code for code in self.trace if "*" in code), None):
+            raise ValueError(f"`trace` does not support prefixes such as '{prefix}'; give whole codes")
         scenarios: list[Scenario] = [self, *self.scenarios.values()]
         used = [str(grouping) for each in scenarios for grouping in each.groupings]
         if self.ccs_file is None and any(grouping.startswith("ccs") for grouping in used):
@@ -158,11 +165,7 @@ class Resampling(Section):
     replicates: int = Field(100, ge=1, le=10_000)
     shares: Annotated[Several[Annotated[float, Field(gt=0, lt=1)]], Field(min_length=1, max_length=20)] = (0.5, 0.2)
     """The shares to keep: of the patients, the cases or the treated."""
-    schemes: Annotated[Several[Literal["size", "incidence", "exposure"]], Field(min_length=1)] = (
-        "size",
-        "incidence",
-        "exposure",
-    )
+    schemes: Annotated[Several[Scheme], Field(min_length=1)] = get_args(Scheme)
     adjustment: Adjustment = "deciles"
     databases: Several[Name] = ()
     """The databases to resample; by default all."""
@@ -203,12 +206,21 @@ class HdpsStudy(Study):
     """Outcomes that the treatment does not cause, to calibrate the estimates with."""
     selection: Selection = Selection.model_construct()
     aggregation: Aggregation = Aggregation.model_construct()
-    strategies: Annotated[Several[Strategy], Field(min_length=1)] = ("expert", "semi_automated", "automated")
-    adjustments: Annotated[Several[Adjustment], Field(min_length=1)] = ("deciles", "matching", "weighting")
+    strategies: Annotated[Several[Strategy], Field(min_length=1)] = get_args(Strategy)
+    adjustments: Annotated[Several[Adjustment], Field(min_length=1)] = get_args(Adjustment)
     trim: float | None = Field(None, ge=0, lt=0.5)
     """Drop scores below this quantile of the treated, or above the opposite one of the comparators."""
     resample: Resampling | None = None
     """The resampling experiment; `{}` runs it as in the dissertation."""
+
+    @property
+    def database_names(self) -> list[str]:
+        return list(self.cdm or [MAIN])
+
+    @property
+    def least_named(self) -> int:
+        """The fewest patients in a category that is named. Only a ready table's labels are free text."""
+        return self.min_cell_count if self.tables else 0
 
     @property
     def dimension_names(self) -> list[str]:
@@ -217,7 +229,7 @@ class HdpsStudy(Study):
     @property
     def scenarios(self) -> dict[str, Scenario]:
         """Resampling compares each with no aggregation, so it adds that scenario if the study has none."""
-        scenarios = self.aggregation.scenarios or {"main": self.aggregation}
+        scenarios = self.aggregation.scenarios or {MAIN: self.aggregation}
         if self.resample and all(scenario.groupings for scenario in scenarios.values()):
             return {**scenarios, "unaggregated": Scenario()}
         return dict(scenarios)
@@ -255,7 +267,7 @@ class HdpsStudy(Study):
 
     @model_validator(mode="after")
     def _resampled_cohorts_exist(self) -> Self:
-        for key, known in (("databases", self.cdm or ["main"]), ("periods", self.periods or ["main"])):
+        for key, known in (("databases", self.database_names), ("periods", self.periods or [MAIN])):
             if unknown := [name for name in getattr(self.resample, key, ()) if name not in known]:
                 raise ValueError(f"resample: '{unknown[0]}' is not among the study's {key}: {', '.join(known)}")
         return self

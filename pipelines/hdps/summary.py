@@ -2,16 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
 
+from rxvigil.pipelines.cdm.settings import POOLED
+from rxvigil.pipelines.hdps.cohorts import Key
+from rxvigil.pipelines.hdps.estimates import identity
+from rxvigil.pipelines.hdps.rows import Row
 from rxvigil.pipelines.hdps.study import HdpsStudy
 from rxvigil.pipelines.results.table import Results
 from rxvigil.pipelines.results.text import BLANK, count, percentage, ratio, ratio_with_interval
 from rxvigil.pipelines.runner.design import Panel
 
-Row = dict[str, Any]
 MANY_LEAVE = 0.05
-_KEYS = ("database", "period", "scenario", "strategy", "adjustment")
 
 
 def summarise(study: HdpsStudy, results: Results) -> Sequence[Panel]:
@@ -32,8 +33,18 @@ def many_leave(results: Results) -> bool:
     return any(each > 0 for each in excess.values())
 
 
+def failed_checks(results: Results) -> dict[tuple[str, ...], dict[str, None]]:
+    """By analysis. A pooled estimate also bears its databases' failures of balance and equipoise."""
+    failed: dict[tuple[str, ...], dict[str, None]] = {}
+    for row in results["diagnostics"].to_pylist() if "diagnostics" in results else ():
+        if row["verdict"] == "fail":
+            for database in (row["database"], *[POOLED] * (row["diagnostic"] in ("balance", "equipoise"))):
+                failed.setdefault(identity(row | {"database": database}), {})[row["diagnostic"]] = None
+    return failed
+
+
 def _varying(rows: Sequence[Row]) -> list[str]:
-    return [name for name in _KEYS[:3] if len({row.get(name) for row in rows}) > 1]
+    return [name for name in Key._fields if len({row.get(name) for row in rows}) > 1]
 
 
 def _cohort(rows: Sequence[Row]) -> Panel:
@@ -43,10 +54,7 @@ def _cohort(rows: Sequence[Row]) -> Panel:
 
 
 def _estimates(results: Results) -> Panel:
-    rows, failed = results["estimates"].to_pylist(), defaultdict(list)
-    for row in results["diagnostics"].to_pylist():
-        if row["verdict"] == "fail":
-            failed[tuple(row[name] for name in _KEYS)].append(f"fails {row['diagnostic'].replace('_', ' ')}")
+    rows, failed = results["estimates"].to_pylist(), failed_checks(results)
     prefixes = {"Kaplan–Meier ratio": "km_"} if many_leave(results) else {}
     prefixes["Risk ratio"] = ""
     if "calibration" in results:
@@ -59,7 +67,7 @@ def _estimates(results: Results) -> Panel:
             yield ratio_with_interval(*(row[prefix + name] for name in ("rr", "lower", "upper")))
         yield BLANK if row["risk_difference"] is None else f"{1000 * row['risk_difference']:+.1f}"
         status = [] if row["status"] == "ok" else [row["status"]]
-        yield ", ".join(status + failed[tuple(row[name] for name in _KEYS)])
+        yield ", ".join(status + [f"fails {name.replace('_', ' ')}" for name in failed.get(identity(row), ())])
 
     header = [*map(str.capitalize, names), *prefixes, "Per 1,000", "Remarks"]
     return Panel(

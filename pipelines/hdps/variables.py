@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,8 @@ from scipy.sparse import csc_array, csr_array, hstack
 
 from rxvigil.pipelines.hdps.extracted import Role, array, columns_of
 from rxvigil.sccs_core.arrays import Flags, Floats
+
+INVESTIGATORS: tuple[Role, Role] = ("demographics", "predefined")
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,11 @@ class Variables:
     values: csr_array
 
     @classmethod
-    def of(cls, patients: pa.Table, role: Role) -> "Variables":
-        found = [pair for name, column in columns_of(patients, role) for pair in _encode(role, name, column)]
+    def of(cls, patients: pa.Table, role: Role, least_named: int = 0) -> "Variables":
+        """A category of fewer than `least_named` patients is numbered, since its label could point to them."""
+        found = [
+            pair for name, column in columns_of(patients, role) for pair in _encode(role, name, column, least_named)
+        ]
         columns = [csc_array((len(patients), 0)), *(csc_array(values[:, None], dtype=float) for _, values in found)]
         return cls([covariate for covariate, _ in found], hstack(columns, format="csc").tocsr())
 
@@ -43,7 +49,9 @@ class Variables:
         return Variables([self.covariates[place] for place in kept], self.values[:, np.array(kept, int)])
 
 
-def _encode(role: Role, name: str, column: pa.ChunkedArray) -> Iterator[tuple[Covariate, Floats | Flags]]:
+def _encode(
+    role: Role, name: str, column: pa.ChunkedArray, least_named: int
+) -> Iterator[tuple[Covariate, Floats | Flags]]:
     if pa.types.is_boolean(column.type):
         yield Covariate(role, name), array(column)
     elif pa.types.is_floating(column.type) and pc.count_distinct(column).as_py() > 2:
@@ -54,5 +62,10 @@ def _encode(role: Role, name: str, column: pa.ChunkedArray) -> Iterator[tuple[Co
         column = column.cast(pa.string()).fill_null("missing")
         levels = {level: array(pc.equal(column, level)) for level in sorted(column.unique().to_pylist())}
         commonest = max(levels, key=lambda level: levels[level].sum(), default=None)
+        rare = count(1)
         for level, members in levels.items():
-            yield Covariate(role, name, level, reference=level == commonest), members
+            named = level == "missing" or members.sum() >= least_named
+            yield (
+                Covariate(role, name, level if named else f"rare category {next(rare)}", reference=level == commonest),
+                members,
+            )

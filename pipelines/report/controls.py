@@ -11,7 +11,7 @@ from rxvigil.pipelines.report.page import Figure
 from rxvigil.pipelines.report.plots import Sheet
 from rxvigil.pipelines.report.rows import numbers
 from rxvigil.pipelines.report.wording import cut_short
-from rxvigil.sccs_core.arrays import Z95
+from rxvigil.sccs_core.arrays import Z95, Floats
 
 MOST_FUNNELS = 6
 
@@ -24,7 +24,7 @@ def controls_figure(families: Mapping[str, pa.Table], error: str) -> Iterator[Fi
     legend = {"Interval includes 1": inside, "Interval leaves out 1": outside, "Limits of chance (95%)": GUIDE}
     sheet = Sheet(len(families), legend)
     for title, controls in families.items():
-        rr, se = numbers(controls, "rr"), numbers(controls, error)
+        rr, se = numbers(controls, "rr"), _errors(controls, error)
         plot = sheet.plot(
             title, axes.ratios("Ratio", [*rr, 0.5, 2]), axes.linear("Standard error", 0, 1.15 * se[se < 3])
         )
@@ -40,3 +40,11 @@ def controls_figure(families: Mapping[str, pa.Table], error: str) -> Iterator[Fi
     )
     caption += cut_short(families, MOST_FUNNELS, "negative_controls")
     yield Figure("negative_controls", "Negative controls", caption, sheet)
+
+
+def _errors(controls: pa.Table, column: str) -> Floats:
+    """One that is hidden is placed by its rounded interval."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        implied = np.log(numbers(controls, "upper") / numbers(controls, "lower")) / (2 * Z95)
+    given = numbers(controls, column)
+    return np.where(np.isnan(given) & np.isfinite(implied), implied, given)

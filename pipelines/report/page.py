@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
 
+from rxvigil.pipelines.cdm.settings import MAIN
 from rxvigil.pipelines.report import canvas
 from rxvigil.pipelines.report.explorer import Explorer
 from rxvigil.pipelines.report.rows import Row, head
-from rxvigil.pipelines.report.wording import SOLE
 from rxvigil.pipelines.results import text
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def listing(
         heading: [text.cell(row, cell) if isinstance(cell, str) else cell(row) for row in shown]
         for heading, cell in columns.items()
     }
-    cells = {heading: column for heading, column in cells.items() if set(column) - {"", text.BLANK, SOLE}}
+    cells = {heading: column for heading, column in cells.items() if set(column) - {"", text.BLANK, MAIN}}
     kinds = {
         heading: "caution" if heading == CAUTIONS else "number" if all(map(_NUMBER.fullmatch, column)) else "text"
         for heading, column in cells.items()

@@ -3,11 +3,9 @@
 from collections.abc import Iterable, Sequence, Sized
 
 from rxvigil.pipelines.cdm.code_set import CodeSet
+from rxvigil.pipelines.cdm.settings import MAIN
 from rxvigil.pipelines.report.rows import Row, interval
 from rxvigil.pipelines.results.text import BLANK, count, ratio, ratio_with_interval
-
-SOLE = "main"
-"""The name of a study's only database, period or scenario, which a reader need not see."""
 
 
 def listed(names: Iterable[object], conjunction: str = "and", most: int = 5) -> str:
@@ -34,7 +32,7 @@ def cut_short(shown: Sized, most: int, source: str) -> str:
 
 
 def place(row: Row, *columns: str) -> str:
-    return ", ".join(row[name] for name in columns if row[name] not in (SOLE, None))
+    return ", ".join(row[name] for name in columns if row[name] not in (MAIN, None))
 
 
 def spaced(name: str) -> str:

@@ -15,7 +15,7 @@ def mask(table: Table, min_cell_count: int) -> pa.Table:
     """The table as `Results` holds it."""
     rows = table.rows
     summed = {name for cells in (*table.sums, *table.splits) for _, name in cells}
-    sources = {name for names in table.derived.values() for name in names}
+    sources = {name for names in (*table.derived.values(), *table.coarse.values()) for name in names}
     values = {name: _whole_numbers(rows[name]) for name in {*table.counts, *summed, *sources}}
     small = {name: (counts > 0) & (counts < min_cell_count) for name, counts in values.items()}
     blank = {name: np.zeros(len(rows), bool) for name in values}
@@ -29,6 +29,8 @@ def mask(table: Table, min_cell_count: int) -> pa.Table:
 
     published = published_columns(rows)
     columns = {name: _without(rows[name], hidden.get(name)) for name in published}
+    for name, counts in table.coarse.items():
+        columns[name] = _coarsened(columns[name], np.logical_or.reduce([hidden[it] for it in counts]))
     for name in published:
         if name in values:
             columns[mask_column(name)] = pc.if_else(small[name] & ~blank[name], f"<{min_cell_count}", None)
@@ -44,6 +46,12 @@ def _whole_numbers(column: pa.ChunkedArray) -> NDArray[np.int64]:
     """Null is 0. A mean count is rounded down, but never to 0."""
     numbers = np.nan_to_num(column.cast(pa.float64(), safe=False).to_numpy(), posinf=0)
     return np.asarray(np.where(numbers < 1, np.ceil(numbers), numbers), np.int64)
+
+
+def _coarsened(column: pa.ChunkedArray, chosen: NDArray[np.bool_]) -> pa.Array:
+    values = np.array(column.to_numpy())
+    values[chosen] = [float(f"{value:.2g}") for value in values[chosen]]
+    return pa.array(values, mask=np.isnan(values))
 
 
 def _without(column: pa.ChunkedArray, hidden: NDArray[np.bool_] | None) -> pa.ChunkedArray:

@@ -13,6 +13,7 @@ def store_table(table: Table, path: Path) -> None:
     rules = {
         "counts": list(table.counts),
         "derived": {name: list(counts) for name, counts in table.derived.items()},
+        "coarse": {name: list(counts) for name, counts in table.coarse.items()},
         "sums": list(table.sums),
         "splits": list(table.splits),
     }
@@ -32,6 +33,7 @@ def stored_table(path: Path) -> Table:
             rules["derived"],
             sums,
             splits,
+            rules["coarse"],
         )
 
 

@@ -26,6 +26,8 @@ class Table:
     """Sets of count cells of which one is the total of the others, each in the order in which to give them up."""
     splits: Sequence[Sequence[Cell]] = ()
     """The same for cells that add up to a total which a reader finds in another table."""
+    coarse: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """As `derived`, for a model's estimates, which are cut to two significant figures and not blanked."""
 
 
 def mask_column(name: str) -> str:

@@ -31,6 +31,14 @@ class OutputFolder:
         foreign = self.root.exists() and (not self.root.is_dir() or any(self.root.iterdir()))
         if foreign and not self._marker.is_file():
             raise StudyError(f"{self.root} is not empty and rxvigil did not make it; give a new folder as the output")
+        if self.results.is_symlink():
+            raise StudyError(
+                f"{self.results} is a link, which would be lost when a run replaces that folder whole; "
+                "remove it, and link to the results from elsewhere"
+            )
+        for folder in (self.results, self.earlier, self.private):
+            if os.path.lexists(folder) and not folder.is_dir():
+                raise StudyError(f"{folder} should be a folder; move it away")
         version = read_json(self.manifest).get("format_version")
         if isinstance(version, int) and version > FORMAT_VERSION:
             raise StudyError(
@@ -42,7 +50,10 @@ class OutputFolder:
     def locked(self) -> Iterator[None]:
         """The lock is the kernel's, so it ends with the process, however that ends."""
         self.verify()
-        self.root.mkdir(parents=True, exist_ok=True)
+        try:
+            self.root.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise StudyError(f"{self.root} cannot be created ({error.strerror}); give another output folder") from None
         with self._marker.open("a") as marker:
             try:
                 fcntl.flock(marker, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from os.path import realpath
 from pathlib import Path
 from typing import Any
 
 from rxvigil.pipelines import designs
-from rxvigil.pipelines.cdm.settings import Database
+from rxvigil.pipelines.cdm.settings import database_at, names_databases
 from rxvigil.pipelines.errors import StudyError
 from rxvigil.pipelines.runner.design import Design
 from rxvigil.pipelines.study.base import Study
@@ -38,29 +39,31 @@ def load_job(path: Path, output: Path | None = None, sources: Sequence[str] = ()
     for source in sources:
         _override_source(document, source)
     study = validate(document, design.model)
-    return Job(design, study, (output or study.output or path.parent / "runs" / path.stem).resolve())
+    return Job(design, study, Path(realpath(output or study.output or path.parent / "runs" / path.stem)))
 
 
 def _override_source(document: Document, source: str) -> None:
     """Point one database at SOURCE or NAME=SOURCE. It keeps its other settings, except the old source's version."""
+    if "tables" in document.data:
+        raise StudyError("--cdm does not apply to a study of ready `tables`; leave the option out")
     place: Place = ("cdm",)
     given = document.data.get("cdm")
-    if isinstance(given, dict) and given and not given.keys() & Database.model_fields.keys():
+    if given and names_databases(given):
         name, _, rest = source.partition("=")
         if name in given:
             source = rest
         elif len(given) == 1:
             name = next(iter(given))
         else:
-            raise document.error(f"there are several databases, so write --cdm NAME=SOURCE for {' or '.join(given)}")
+            raise StudyError(
+                f"--cdm: the study has several databases, so write --cdm NAME=SOURCE for {' or '.join(given)}"
+            )
         place, given = ("cdm", name), given[name]
-    if not source:
-        raise StudyError("--cdm is empty; give a folder, a .duckdb file or a postgresql:// URL")
     if isinstance(given, dict):
         if given.get("source") != source:
             document.drop((*place, "data_version"))
         place = (*place, "source")
-    document.replace(place, source if "://" in source or source.startswith("~") else str(Path.cwd() / source))
+    document.replace(place, database_at(source).source)
 
 
 def _design_name(document: Document) -> str:

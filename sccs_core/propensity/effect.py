@@ -79,7 +79,8 @@ def _difference(counted: Tally, strata: Flags) -> tuple[float, float, float]:
     weight = patients.prod(axis=1) / patients.sum(axis=1)
     slope = SIGN * (weight / weight.sum())[:, None] / patients
     difference = float((slope * events).sum())
-    margin = Z95 * sqrt(counted.variance(strata, slope, events / patients))
+    variance = counted.variance(strata, slope, events / patients)
+    margin = Z95 * sqrt(variance) if variance > 1e-24 else nan  # risks of 0 and 1 have no Wald interval
     return difference, difference - margin, difference + margin
 
 

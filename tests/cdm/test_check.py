@@ -2,6 +2,7 @@ from rxvigil.pipelines.cdm.check import check_tables
 from rxvigil.pipelines.cdm.code_set import CodeSet
 from rxvigil.pipelines.cdm.settings import Database
 from rxvigil.pipelines.resources import Resources
+from rxvigil.pipelines.results.masking import mask
 from support.cdm import write_cdm
 
 
@@ -30,7 +31,7 @@ def test_check_shows_the_version_the_matches_the_plans_and_the_quality(tmp_path,
         records={"bleed": [CodeSet(concepts=100, codes="5314*")], "nothing": [CodeSet(codes="999")]},
         exposures={"drug": [CodeSet(concepts="warfarin")]},
     )
-    assert {table.name: [tuple(row.values())[1:] for row in table.rows.to_pylist()] for table in tables} == {
+    assert {table.name: [tuple(row.values())[1:6] for row in table.rows.to_pylist()] for table in tables} == {
         "databases": [("5.3.1", 1, 1)],
         "code_sets": [
             ("bleed", "all", "", 2, 1),
@@ -49,5 +50,20 @@ def test_check_shows_the_version_the_matches_the_plans_and_the_quality(tmp_path,
             ("condition_occurrence", "rows with a missing date, dropped", 1),
             ("condition_occurrence", "rows with concept 0", 1),
         ],
-        "notes": [("nothing: code 999 matches no record in condition_occurrence.",)],
+        "notes": [
+            ("nothing: code 999 matches no record in condition_occurrence.",),
+            ("Warning: nothing matches no record at all. Correct its codes, or remove it.",),
+        ],
     }
+
+
+def test_a_small_count_cannot_be_had_from_sets_that_overlap(tmp_path):
+    conditions = [{"person": n, "concept": 0, "start": 1, "code": "A1" if n < 2 else "B1"} for n in range(22)]
+    periods = [{"person": n, "start": 0, "end": 9} for n in range(22)]
+    folder = write_cdm(tmp_path / "cdm", observation_period=periods, condition_occurrence=conditions)
+    sets = {"both": [CodeSet(codes=["A1", "B1"])], "common": [CodeSet(codes="B1")]}
+    tables = check_tables(
+        {"main": Database(source=str(folder))}, Resources(), tmp_path / "s", records=sets, exposures={}
+    )
+    shown = mask(next(table for table in tables if table.name == "code_sets"), 5).to_pydict()
+    assert shown["records"] == shown["persons"] == [None, None, 20, 20, 20]

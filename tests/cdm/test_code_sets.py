@@ -120,7 +120,7 @@ def test_coded_records_use_the_concept_where_the_source_value_is_no_code(cdm):
 def test_a_missing_table_gives_no_codes_but_stops_a_code_set(cdm):
     cdm.coded_records("codes", "drug")
     assert rows_of(cdm, "codes") == []
-    assert cdm.notes == ["drug_exposure is missing or empty, so it gives no codes."]
+    assert cdm.notes == ["Warning: drug_exposure is missing or empty, so it gives no codes."]
     with pytest.raises(DataError, match=r"no drug_exposure table.*drug_era"):
         days(cdm, {"concepts": "warfarin"})
 

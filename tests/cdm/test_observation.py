@@ -119,9 +119,12 @@ def test_events_outside_observation_are_dropped_and_counted(tmp_path):
         cdm.periods("periods")
         cdm.db.execute("""CREATE TABLE events AS
             SELECT 1 AS person_id, DATE '2010-01-01' + unnest([-1, 0, 99, 100]) AS start_date""")
-        cdm.keep_observed("events", "periods")
+        cdm.keep_observed("events", "periods", "bleeds")
         assert rows_of(cdm, "events") == [(1, 0), (1, 99)]
-        assert cdm.quality["events", "rows that start outside observation, dropped"] == 2
+        assert cdm.quality["bleeds", "rows that start outside observation, dropped"] == 2
+        cdm.db.execute("UPDATE events SET start_date = DATE '2000-01-01'")
+        cdm.keep_observed("events", "periods", "bleeds", Cover())
+        assert cdm.quality["bleeds", "rows that start outside observation or the chosen cover, dropped"] == 2
 
 
 def test_the_counts_of_shards_add_up_to_those_of_the_whole(tmp_path):

@@ -26,6 +26,7 @@ def test_one_database_is_main_and_paths_are_beside_the_study():
     ("given", "message"),
     [
         ({"pooled": "x"}, "call this one something else"),
+        ({"a": "x", "b": "./x/"}, "a and b have the same source"),
         ({"a/b": "x"}, "a database's name"),
         ({}, "name a folder"),
         ("mysql://127.0.0.1/claims", "a source is a folder"),
@@ -39,17 +40,18 @@ def test_wrong_databases(given, message):
 
 
 @pytest.mark.parametrize(
-    "url", [URL.replace("me@", "me:s3cret@"), URL.replace("me@", "me:s3cret/#@"), f"{URL}?password=s3cret"]
+    "url",
+    [
+        URL.replace("me@", "me:s3cret@"),
+        URL.replace("me@", "me:s3cret/#@"),
+        URL.replace("me@", "me@127.0.0.1:s3cret@"),
+        *(f"{URL}?{key}=s3cret" for key in ("password", "pwd", "PassWd", "sslpassword", "p%77d")),
+    ],
 )
 def test_a_password_in_a_url_is_refused_without_repeating_it(url):
     with pytest.raises(ValidationError, match="PGPASSWORD") as error:
         Database(source=url)
     assert "s3cret" not in str(error.value)
-
-
-def test_another_source_keeps_the_settings_but_not_the_data_version():
-    moved = Database(source=URL, date_format="%d/%m/%Y", data_version="May").with_source("/extract")
-    assert moved == Database(source="/extract", date_format="%d/%m/%Y")
 
 
 def test_code_sets_take_one_or_a_list_and_keep_codes_as_typed():

@@ -63,8 +63,11 @@ def test_databases_that_share_settings_by_an_alias_are_replaced_apart(load, tmp_
     ("text", "source", "message"),
     [
         ("cdm: {a: x, b: y}", "new", "NAME=SOURCE for a or b"),
+        ("tables: {}", "new", "^--cdm does not apply"),
         ("cdm: x", "", "--cdm is empty"),
-        ("cdm: x", "postgresql://me:hunter2@db/cdm", "take the password out"),
+        ("cdm: x", "postgresql://me:hunter2@db/cdm", "^--cdm: take the password out"),
+        ("cdm: x", "postgresql://me@db:hunter2@db/cdm", "^--cdm: take the password out"),
+        ("cdm: x", "mysql://db/cdm?pwd=hunter2", "^--cdm: a source is"),
     ],
 )
 def test_a_source_that_cannot_be_used(load, text, source, message):

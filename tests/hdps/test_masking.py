@@ -51,13 +51,30 @@ def test_an_estimate_adjusted_for_nothing_is_blank_like_the_crude_one(run):
     assert [row["rr"] for row in rows] == [None, None]
 
 
+def test_resampling_and_the_report_keep_a_crude_ratio_hidden(run):
+    study = STUDY.replace(", predefined: [region]", "").replace("min_patients: 5", "min_patients: 500")
+    bare = run_study(run.output.parent / "nothing", study.replace("path: ", "path: ../"))
+    assert {row[name] for row in bare.table("resampling") for name in ("reference", "geometric_mean_rr")} == {None}
+    page = (bare.output / "results/report.html").read_text()
+    assert "the ratio is hidden" in page
+    assert "Not estimated" not in page
+
+
+def test_a_models_figures_are_coarse_and_have_no_standard_error(run):
+    assert {row["log_se"] for row in run.table("estimates")} == {None}
+    assert {row["figure"] for row in run.table("diagnostics") if row["diagnostic"] == "power"} == {None}
+    rows = [row for name in ("estimates", "selection_path") for row in run.table(name) if row["adjustment"] != "crude"]
+    figures = [row[name] for row in rows for name in ("rr", "lower", "upper")]
+    assert figures == [float(f"{figure:.2g}") for figure in figures]
+
+
 def test_bross_inputs_that_would_give_a_count_back_are_blank_but_the_rank_stays(run):
     rare, usual = sorted(run.csv("covariates"), key=lambda row: row["code"])
     assert (rare["patients"], rare["treatment_patients"], bool(rare["rank"])) == ("18", "<5", True)
     assert {
         rare[name] for name in ("comparator_patients", "treatment_prevalence", "comparator_prevalence", "score")
     } == {""}
-    assert all(usual.values())
+    assert {name for name, cell in usual.items() if not cell} == {"events", "outcome_rr", "score"}
     assert {row["treatment_ratio"] for row in run.table("trace")} == {None}
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from support.cli import run_study
+from support.cli import contents, run_study
 
 STUDY = """
 design: hdps
@@ -81,6 +81,8 @@ def test_the_units_of_a_number_change_nothing(tmp_path, reference):
         (0, "", "column id, line 8: the id is missing"),
         (0, "3", "another row has this id"),
         (1, "2", "column drug, line 8: the cell should be 1 or 0"),
+        (1, "NaN", "column drug, line 8: the cell should be 1 or 0"),
+        (0, "NA", "column id, line 8: the id is missing"),
         (2, "", "column bled, line 8: the cell should be 1 or 0"),
         (3, "seventy", "column weight, line 8: the cell is no plain number"),
         (3, '"1,200"', "column weight, line 8: the cell is no plain number"),
@@ -98,7 +100,7 @@ def test_ids_that_join_to_no_patient_stop_the_run(tmp_path):
 
 def test_an_empty_dimension_and_check_both_work(tmp_path):
     tables = clean()[0], [["id", "icd"]]
-    assert "No code could be selected" in run(tmp_path, *tables).stdout
+    assert "No code could be selected" in run(tmp_path, *tables).stderr
     assert "comparator" in run(tmp_path, *tables, command="check").stdout
 
 
@@ -110,3 +112,46 @@ def test_arms_that_a_covariate_wholly_separates_are_not_compared(tmp_path):
     assert [row["status"] for row in found.table("estimates")] == ["ok", "no_overlap", "no_overlap", "no_overlap"]
     assert found.table("scores")[0]["separated_patients"] == 200
     assert "sex" in found.table("scores")[0]["separating"]
+
+
+def levels(found, covariate):
+    return {row["level"] for row in found.table("table1") if row["covariate"] == covariate}
+
+
+def test_a_rare_category_is_named_only_when_nothing_is_masked(tmp_path):
+    patients, codes = clean()
+    patients[1][4] = "Dr Smith's clinic"
+    found = run(tmp_path, patients, codes)
+    assert levels(found, "sex") == {"F", "M", "rare category 1"}
+    published = [*contents(found.output / "results").values(), (found.output / "manifest.json").read_bytes()]
+    assert not any(b"Smith" in each for each in [*published, (found.stdout + found.stderr).encode()])
+    assert "Dr Smith's clinic" in levels(run(tmp_path, patients, codes, keys="min_cell_count: 0"), "sex")
+
+
+def test_numbers_are_categories_only_when_the_study_says_so(tmp_path):
+    patients, codes = clean()
+    for n, row in enumerate(patients[1:]):
+        row[3] = ("1", "2", "3", "3.0", ".")[n % 5]
+    assert levels(run(tmp_path, patients, codes), "weight") == {"", "missing"}
+    found = run_study(tmp_path, STUDY.replace("sex]", "sex], categorical: weight"))
+    assert levels(found, "weight") == {"1", "2", "3", "missing"}
+
+
+def test_doubtful_dimensions_are_warned_of_under_quiet_on_every_run(tmp_path):
+    patients, codes = clean()
+    run(tmp_path, patients, [codes[0], *([person + 150, code] for person, code in codes[1:])])
+    for command in ("run", "check"):
+        assert "Warning: Most rows of diagnoses" in run_study(tmp_path, STUDY, "--quiet", command=command).stderr
+
+
+def test_a_grouping_that_misses_most_codes_is_noted(tmp_path):
+    (tmp_path / "map.csv").write_text("code,group\nK20.1,gullet\n")
+    assert "no group for 75%" in run(tmp_path, *clean(), keys="aggregation: {diagnoses: {map: map.csv}}").stdout
+
+
+def test_a_trace_follows_the_study(tmp_path):
+    trace = run(tmp_path, *clean(), keys="aggregation: {trace: Z99}").output / "results/trace.csv"
+    assert trace.exists()
+    run_study(tmp_path, STUDY)
+    assert not trace.exists()
+    assert "does not support prefixes" in run_study(tmp_path, STUDY + "aggregation: {trace: K2*}", expect=2).stderr

@@ -152,6 +152,6 @@ def test_a_wrong_study_is_refused(tmp_path, keys, message):
 @pytest.mark.parametrize("name", ["celecoxib", "celecoxib_simulated", "demo_hdps", "starter_hdps"])
 def test_the_packaged_studies_are_valid(name, monkeypatch):
     for variable in ("MARKETSCAN", "OPTUM", "CCS_FILE", "RICH_CDM", "SPARSE_CDM"):
-        monkeypatch.setenv(variable, "somewhere")
+        monkeypatch.setenv(variable, variable.lower())
     job = load_job(files("rxvigil.configs") / f"{name}.yaml")
     assert job.study.follow_up_days == 60

@@ -174,3 +174,10 @@ def test_resampling_keeps_a_share_of_one_thing(scheme, patients, treated, events
     assert events in (None, drawn.event.sum())
     assert (drawn.counts.toarray().ravel() == drawn.tiebreak).all()
     assert (drawn.treated == (drawn.tiebreak < 40)).all()
+
+
+def test_a_difference_with_no_variance_has_no_interval():
+    treated = np.array([True, True, False, False])
+    effect = estimate(tally(Sample.of(np.arange(4)), treated, treated))
+    assert effect.risk_difference == 1
+    assert np.isnan([effect.rd_lower, effect.rd_upper]).all()

@@ -1,5 +1,6 @@
 """Awkward studies of both designs, each run once for all the tests."""
 
+import shutil
 from dataclasses import replace
 from functools import cache
 from html.parser import HTMLParser
@@ -39,7 +40,7 @@ STUDIES = {
     """,
     "long names": f"""
     design: sccs
-    cdm: {{{UNBROKEN[:64]}: CLAIMS, The second database of commercial claims: CLAIMS}}
+    cdm: {{{UNBROKEN[:64]}: CLAIMS, The second database of commercial claims: CLAIMS-copy}}
     outcomes:
       ? {LONG}
       : {GI}
@@ -105,7 +106,7 @@ STUDIES = {
     """,
     "pooled periods": f"""
     design: hdps
-    cdm: {{{UNBROKEN[:64]}: INITIATORS, second: INITIATORS}}
+    cdm: {{{UNBROKEN[:64]}: INITIATORS, second: INITIATORS-copy}}
     {ARMS}
     follow_up_days: 400
     cohort: {{exclude: {{"{LONG}": {{codes: [428*]}}}}}}
@@ -170,6 +171,8 @@ def report_of(tmp_path_factory):
     folder = tmp_path_factory.mktemp("private_folder")
     claims.simulate(folder / "claims", SCENARIO)
     initiators.simulate(folder / "initiators", persons=2500, risk=0.08)
+    for name in ("claims", "initiators"):
+        shutil.copytree(folder / name, folder / f"{name}-copy")
     patients = [f"{number},{number % 2},{int(number in (1, 3, 5))},{'FM'[number % 3 > 0]}" for number in range(60)]
     (folder / "patients.csv").write_text("\n".join(["id,obese,diabetes,sex", *patients]))
 

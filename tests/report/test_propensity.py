@@ -53,7 +53,7 @@ def test_kaplan_meier_ratios_lead_when_many_leave_and_an_empty_period_is_named(r
 def test_a_pooled_answer_bears_its_databases_failures(report_of):
     page = report_of("""
     design: hdps
-    cdm: {one: INITIATORS, other: INITIATORS}
+    cdm: {one: INITIATORS, other: INITIATORS-copy}
     treatment: {concepts: [celecoxib]}
     comparator: {concepts: [ibuprofen]}
     outcome: {codes: [531*, 532*, 578.0]}

@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+import shutil
 import stat
 
 import pytest
 
+from rxvigil.pipelines.errors import StudyError
 from rxvigil.pipelines.runner import swap
 from rxvigil.pipelines.runner.folder import OutputFolder
 from support.cli import contents
@@ -117,3 +119,26 @@ def test_a_file_system_that_cannot_exchange_gives_the_same_results(toy, monkeypa
     monkeypatch.setattr(swap, "_exchange", lambda *_: False)
     toy.run("--force")
     assert contents(toy.results) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "message"),
+    [
+        ("results", ".", "is a link"),
+        ("private", "manifest.json", "should be a folder"),
+        ("earlier", "gone", "should be a folder"),
+    ],
+)
+def test_something_else_in_the_place_of_a_folder_is_refused(toy, name, target, message):
+    toy.run()
+    shutil.rmtree(toy.output / name, ignore_errors=True)
+    (toy.output / name).symlink_to(target)
+    with pytest.raises(StudyError, match=message), OutputFolder(toy.output).workroom():
+        pass
+    assert (toy.output / name).is_symlink()
+
+
+def test_an_output_folder_that_cannot_be_created(tmp_path):
+    (tmp_path / "unmounted").symlink_to("gone")
+    with pytest.raises(StudyError, match="cannot be created"), OutputFolder(tmp_path / "unmounted/runs").workroom():
+        pass

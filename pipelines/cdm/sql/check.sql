@@ -32,8 +32,10 @@ WITH totals AS MATERIALIZED (
 )
 SELECT fault, held::BIGINT FROM totals WHERE fault IS NOT NULL
 UNION ALL
+SELECT $unobserved, unobserved FROM totals WHERE fault IS NULL
+UNION ALL
 UNPIVOT (
     SELECT repeats::BIGINT AS "rows that repeat another's person, code and dates, counted once",
-        unmapped AS "rows with concept 0", unobserved AS "rows that start outside observation"
+        unmapped AS "rows with concept 0"
     FROM totals WHERE fault IS NULL
 ) ON COLUMNS(*);

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from rxvigil.pipelines.cdm.settings import POOLED
 from rxvigil.pipelines.hdps.fit import FAILURES
-from rxvigil.pipelines.hdps.report.focus import MEANINGS, MOST_COHORTS, POOLED, Focus
+from rxvigil.pipelines.hdps.report.focus import MEANINGS, MOST_COHORTS, Focus
 from rxvigil.pipelines.hdps.summary import remarks
 from rxvigil.pipelines.report import wording
 from rxvigil.pipelines.report.closing import UNCALIBRATED, UNFINISHED, run_notes
@@ -37,9 +38,11 @@ def answer(focus: Focus) -> Iterator[Block]:
 def _finding(focus: Focus, row: Row) -> Finding:
     subject = f"In the period “{row['period']}”, the outcome" if focus.study.periods else "The outcome"
     treatment, comparator = focus.arms.values()
-    if row["status"] in FAILURES or row[f"{focus.prefix}rr"] is None:
-        reason = FAILURES.get(row["status"], wording.spaced(row["status"]))
+    if reason := FAILURES.get(row["status"]):
         return Finding(f"{subject} could not be compared between the arms.", "", [f"Not estimated: {reason}."])
+    if row[f"{focus.prefix}rr"] is None:
+        hidden = "Adjustment left it the same as the crude ratio, which would give a small count back."
+        return Finding(f"{subject} was compared between the arms, but the ratio is hidden.", hidden)
     side = wording.direction(row, focus.prefix) or "not clearly more or less"
     detail = [f"{focus.measure} {estimate(row, focus.prefix)}."]
     if None not in (figures := [row[name] for name in ("risk_difference", "rd_lower", "rd_upper")]):
@@ -63,8 +66,10 @@ def _beside(focus: Focus, row: Row) -> Iterator[str]:
     if crude[f"{focus.prefix}rr"] is not None:
         yield f"Before adjustment the ratio was {estimate(crude, focus.prefix)}."
     ratios = numbers(where(same, adjustment=list(focus.study.adjustments)), f"{focus.prefix}rr")
-    if len(ratios := ratios[~np.isnan(ratios)]) > 1:
-        yield f"The {len(ratios)} adjusted analyses give ratios from {ratio(ratios.min())} to {ratio(ratios.max())}."
+    shown = ratios[np.isfinite(ratios) & (ratios > 0)]
+    if len(shown) > 1:
+        which = f"The {len(shown)}" if len(shown) == len(ratios) else f"{len(shown)} of the {len(ratios)}"
+        yield f"{which} adjusted analyses give ratios from {ratio(shown.min())} to {ratio(shown.max())}."
 
 
 def trust(focus: Focus, notes: Sequence[str]) -> Iterator[Block]:

@@ -1,18 +1,16 @@
 """Which of a study's many analyses its report leads with."""
 
-from functools import cached_property
-
 import pyarrow as pa
 
 from rxvigil.pipelines.cdm.code_set import CodeSets
-from rxvigil.pipelines.hdps.estimates import IDENTITY, identity
+from rxvigil.pipelines.cdm.settings import POOLED
+from rxvigil.pipelines.hdps.estimates import identity
 from rxvigil.pipelines.hdps.study import HdpsStudy
-from rxvigil.pipelines.hdps.summary import many_leave
-from rxvigil.pipelines.report.rows import Row, head, where
+from rxvigil.pipelines.hdps.summary import failed_checks, many_leave
+from rxvigil.pipelines.report.rows import Row, where
 from rxvigil.pipelines.report.wording import listed, spaced
 from rxvigil.pipelines.results.table import Results
 
-POOLED = "pooled"
 MOST_COHORTS = 4
 MEANINGS = {
     "balance": "the arms still differ after adjustment",
@@ -27,8 +25,9 @@ class Focus:
 
     def __init__(self, study: HdpsStudy, results: Results) -> None:
         self.study, self.results = study, results
-        databases = list(study.cdm or ["main"])
+        databases = study.database_names
         self.database = POOLED if len(databases) > 1 else databases[0]
+        self._failed = failed_checks(results)
         self.scenario = next(iter(study.scenarios))
         self.method = {"strategy": study.leading_strategy, "adjustment": study.adjustments[0]}
         self.strategy = study.leading_strategy.replace("_", "-")
@@ -57,20 +56,10 @@ class Focus:
         return f"the {self.strategy} score with {self.method['adjustment']}{scenario}"
 
     def failures(self, row: Row) -> list[str]:
-        """A pooled estimate also bears its databases' failures of balance and equipoise."""
         return [MEANINGS[name] for name in self._failed.get(identity(dict(row)), ())]
 
     def cautions(self, row: Row) -> list[str]:
         return [spaced(row["status"])] * (row["status"] != "ok") + self.failures(row)
-
-    @cached_property
-    def _failed(self) -> dict[tuple[str, ...], dict[str, None]]:
-        failed: dict[tuple[str, ...], dict[str, None]] = {}
-        for row in head(self.table("diagnostics", verdict="fail")):
-            shared = [POOLED] * (row["diagnostic"] in ("balance", "equipoise"))
-            for database in (row["database"], *shared):
-                failed.setdefault((database, *(row[name] for name in IDENTITY[1:])), {})[row["diagnostic"]] = None
-        return failed
 
 
 def _drugs(code_sets: CodeSets | None, arm: str) -> str:
