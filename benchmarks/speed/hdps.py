@@ -15,10 +15,10 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import database, measure, r_has, result, run_study, shared_tool, show, stored_as_csv
 from benchmarks.hdps_study import initiators_study
-from rxvigil.pipelines.hdps.analysis import compare
-from rxvigil.pipelines.hdps.cohorts import load_populations
-from rxvigil.pipelines.hdps.estimates import effect_of
-from rxvigil.pipelines.hdps.resample import Condition, replicate
+from rxvigil.pipelines.hdps.model.analysis import compare
+from rxvigil.pipelines.hdps.model.cohorts import load_populations
+from rxvigil.pipelines.hdps.stages.resample import Condition, replicate
+from rxvigil.pipelines.hdps.tables.estimates import effect_of
 from rxvigil.pipelines.runner.job import load_job
 from rxvigil.sccs_core.propensity.cohort import Cohort
 

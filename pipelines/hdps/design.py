@@ -9,11 +9,11 @@ from pydantic import JsonValue
 from rxvigil.pipelines.cdm.check import check_tables, notes_table, problem_table
 from rxvigil.pipelines.cdm.folder import fingerprint_file, parts_of
 from rxvigil.pipelines.cdm.settings import MAIN, fingerprint
-from rxvigil.pipelines.hdps.extract import count_cohort, extract, extract_database, obstacle, tables_of
-from rxvigil.pipelines.hdps.fit import fit
-from rxvigil.pipelines.hdps.initiators import drug_sets, record_sets
+from rxvigil.pipelines.hdps.extract.initiators import drug_sets, record_sets
+from rxvigil.pipelines.hdps.extract.stage import count_cohort, extract, extract_database, obstacle, tables_of
 from rxvigil.pipelines.hdps.report.compose import report
-from rxvigil.pipelines.hdps.resample import resample
+from rxvigil.pipelines.hdps.stages.fit import fit
+from rxvigil.pipelines.hdps.stages.resample import resample
 from rxvigil.pipelines.hdps.study import CDM_KEYS, CodeMap, HdpsStudy
 from rxvigil.pipelines.hdps.summary import summarise
 from rxvigil.pipelines.resources import Resources

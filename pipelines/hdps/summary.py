@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from rxvigil.pipelines.cdm.settings import POOLED
-from rxvigil.pipelines.hdps.cohorts import Key
-from rxvigil.pipelines.hdps.estimates import identity
-from rxvigil.pipelines.hdps.rows import Row
+from rxvigil.pipelines.hdps.model.cohorts import Key
 from rxvigil.pipelines.hdps.study import HdpsStudy
+from rxvigil.pipelines.hdps.tables.estimates import identity
+from rxvigil.pipelines.hdps.tables.rows import Row
 from rxvigil.pipelines.results.table import Results
 from rxvigil.pipelines.results.text import BLANK, count, percentage, ratio, ratio_with_interval
 from rxvigil.pipelines.runner.design import Panel

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from rxvigil.pipelines.hdps import initiators
+from rxvigil.pipelines.hdps.extract import initiators
 from rxvigil.pipelines.runner.job import load_job
 from support.cli import run_study
 

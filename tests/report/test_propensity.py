@@ -82,3 +82,13 @@ def test_an_extract_has_its_cohort_and_no_answer(report_of):
         assert f"{arm['patients']:,} patients" in (page.folder / "figures" / "attrition.svg").read_text(
             encoding="utf-8"
         )
+
+
+def test_ratios_of_zero_or_infinity_make_no_range(report_of):
+    page = report_of("""
+    design: hdps
+    min_cell_count: 0
+    tables: {patients: {path: PATIENTS, id: id, treatment: obese, outcome: diabetes, demographics: sex}}
+    """)
+    assert "One arm has no events" in page.findings[0]
+    assert "give ratios from" not in page.findings[0]

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from rxvigil.pipelines.cdm.settings import POOLED
-from rxvigil.pipelines.hdps.fit import FAILURES
 from rxvigil.pipelines.hdps.report.focus import MEANINGS, MOST_COHORTS, Focus
+from rxvigil.pipelines.hdps.stages.fit import FAILURES
 from rxvigil.pipelines.hdps.summary import remarks
 from rxvigil.pipelines.report import wording
 from rxvigil.pipelines.report.closing import UNCALIBRATED, UNFINISHED, run_notes

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rxvigil.pipelines.hdps.diagnostics import THRESHOLDS
 from rxvigil.pipelines.hdps.report.focus import MOST_COHORTS, Focus
 from rxvigil.pipelines.hdps.report.methods import RANKINGS
+from rxvigil.pipelines.hdps.tables.diagnostics import THRESHOLDS
 from rxvigil.pipelines.report import axes
 from rxvigil.pipelines.report.canvas import GREY, GUIDE, SERIES, Style
 from rxvigil.pipelines.report.page import CAUTIONS, Block, Cell, Figure, listing

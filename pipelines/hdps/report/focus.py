@@ -4,9 +4,9 @@ import pyarrow as pa
 
 from rxvigil.pipelines.cdm.code_set import CodeSets
 from rxvigil.pipelines.cdm.settings import POOLED
-from rxvigil.pipelines.hdps.estimates import identity
 from rxvigil.pipelines.hdps.study import HdpsStudy
 from rxvigil.pipelines.hdps.summary import failed_checks, many_leave
+from rxvigil.pipelines.hdps.tables.estimates import identity
 from rxvigil.pipelines.report.rows import Row, where
 from rxvigil.pipelines.report.wording import listed, spaced
 from rxvigil.pipelines.results.table import Results

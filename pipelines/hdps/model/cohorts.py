@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csc_array, csr_array
 
-from rxvigil.pipelines.hdps.extracted import array, columns_of, folder_of, read
+from rxvigil.pipelines.hdps.extract.extracted import array, columns_of, folder_of, read
+from rxvigil.pipelines.hdps.model.variables import INVESTIGATORS, Variables
 from rxvigil.pipelines.hdps.study import HdpsStudy
-from rxvigil.pipelines.hdps.variables import INVESTIGATORS, Variables
 from rxvigil.sccs_core.arrays import Flags
 from rxvigil.sccs_core.propensity.cohort import Cohort, seeded_hash
 from rxvigil.sccs_core.propensity.occasions import Occasions

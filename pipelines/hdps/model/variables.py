@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csc_array, csr_array, hstack
 
-from rxvigil.pipelines.hdps.extracted import Role, array, columns_of
+from rxvigil.pipelines.hdps.extract.extracted import Role, array, columns_of
 from rxvigil.sccs_core.arrays import Flags, Floats
 
 INVESTIGATORS: tuple[Role, Role] = ("demographics", "predefined")

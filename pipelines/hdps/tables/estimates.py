@@ -6,11 +6,11 @@ from dataclasses import fields
 from math import isclose, nan
 
 from rxvigil.pipelines.cdm.settings import POOLED
-from rxvigil.pipelines.hdps.analysis import CRUDE, Analysis, Method, Tallies, methods_of
-from rxvigil.pipelines.hdps.cohorts import Key, Population
-from rxvigil.pipelines.hdps.masking import DIFFERENCE, effect_guards, effects_table, least_cell
-from rxvigil.pipelines.hdps.rows import Row
+from rxvigil.pipelines.hdps.model.analysis import CRUDE, Analysis, Method, Tallies, methods_of
+from rxvigil.pipelines.hdps.model.cohorts import Key, Population
 from rxvigil.pipelines.hdps.study import HdpsStudy
+from rxvigil.pipelines.hdps.tables.masking import DIFFERENCE, effect_guards, effects_table, least_cell
+from rxvigil.pipelines.hdps.tables.rows import Row
 from rxvigil.pipelines.results.table import Table
 from rxvigil.sccs_core.propensity.effect import Effect, estimate, pool
 

@@ -6,8 +6,8 @@ from math import nan
 
 import numpy as np
 
-from rxvigil.pipelines.hdps.estimates import CALIBRATED, IDENTITY, identity
-from rxvigil.pipelines.hdps.rows import Row
+from rxvigil.pipelines.hdps.tables.estimates import CALIBRATED, IDENTITY, identity
+from rxvigil.pipelines.hdps.tables.rows import Row
 
 
 def calibrate(estimates: Sequence[Row], controls: Sequence[Row]) -> list[Row]:

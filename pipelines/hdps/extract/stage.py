@@ -14,11 +14,11 @@ from rxvigil.pipelines.cdm.connection import connect
 from rxvigil.pipelines.cdm.quality import Quality, quality_table
 from rxvigil.pipelines.cdm.settings import MAIN
 from rxvigil.pipelines.errors import WARNING, DataError
-from rxvigil.pipelines.hdps import initiators, ready_tables
-from rxvigil.pipelines.hdps.aggregation import Aggregator, Code
-from rxvigil.pipelines.hdps.extracted import array, columns_of, folder_of
-from rxvigil.pipelines.hdps.rows import Row
+from rxvigil.pipelines.hdps.extract import initiators, ready_tables
+from rxvigil.pipelines.hdps.extract.aggregation import Aggregator, Code
+from rxvigil.pipelines.hdps.extract.extracted import array, columns_of, folder_of
 from rxvigil.pipelines.hdps.study import HdpsStudy
+from rxvigil.pipelines.hdps.tables.rows import Row
 from rxvigil.pipelines.resources import Resources
 from rxvigil.pipelines.results.attrition import Step, attrition
 from rxvigil.pipelines.results.table import Table

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rxvigil.pipelines.hdps.analysis import CRUDE, Analysis, Method
-from rxvigil.pipelines.hdps.cohorts import Key, Population
-from rxvigil.pipelines.hdps.masking import balance_guards, blanked_by, least, least_cell
-from rxvigil.pipelines.hdps.rows import block
-from rxvigil.pipelines.hdps.variables import INVESTIGATORS
+from rxvigil.pipelines.hdps.model.analysis import CRUDE, Analysis, Method
+from rxvigil.pipelines.hdps.model.cohorts import Key, Population
+from rxvigil.pipelines.hdps.model.variables import INVESTIGATORS
+from rxvigil.pipelines.hdps.tables.masking import balance_guards, blanked_by, least, least_cell
+from rxvigil.pipelines.hdps.tables.rows import block
 from rxvigil.pipelines.results.table import Table
 from rxvigil.sccs_core.propensity.balance import c_statistic, overlap
 

@@ -14,8 +14,8 @@ from rxvigil.pipelines.cdm.files import TableFiles, read_table
 from rxvigil.pipelines.cdm.quality import Quality
 from rxvigil.pipelines.cdm.settings import MAIN
 from rxvigil.pipelines.errors import WARNING, DataError
-from rxvigil.pipelines.hdps.extracted import column_name
-from rxvigil.pipelines.hdps.spelling import one_spelling
+from rxvigil.pipelines.hdps.extract.extracted import column_name
+from rxvigil.pipelines.hdps.extract.spelling import one_spelling
 from rxvigil.pipelines.hdps.study import DimensionTable, PatientTable
 from rxvigil.pipelines.sql import Steps
 

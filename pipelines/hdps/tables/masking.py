@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from rxvigil.pipelines.hdps.analysis import Analysis, Method, Tallies
-from rxvigil.pipelines.hdps.rows import Row
-from rxvigil.pipelines.hdps.variables import INVESTIGATORS
+from rxvigil.pipelines.hdps.model.analysis import Analysis, Method, Tallies
+from rxvigil.pipelines.hdps.model.variables import INVESTIGATORS
+from rxvigil.pipelines.hdps.tables.rows import Row
 from rxvigil.pipelines.results.table import Table, published_columns
 from rxvigil.sccs_core.arrays import Flags, Ints
 from rxvigil.sccs_core.propensity.cohort import Cohort

@@ -9,16 +9,16 @@ import pyarrow.parquet as pq
 
 from rxvigil.pipelines.cdm.settings import MAIN
 from rxvigil.pipelines.errors import WARNING
-from rxvigil.pipelines.hdps import balance_tables
-from rxvigil.pipelines.hdps.analysis import Analysis, analyse, analyse_control, trace_path
-from rxvigil.pipelines.hdps.calibration import calibrate
-from rxvigil.pipelines.hdps.cohorts import Key, Population, bytes_to_analyse, load_populations
-from rxvigil.pipelines.hdps.covariate_tables import covariates_table, trace_table
-from rxvigil.pipelines.hdps.diagnostics import diagnostics_table
-from rxvigil.pipelines.hdps.estimates import Estimator, identity
-from rxvigil.pipelines.hdps.masking import effects_table
-from rxvigil.pipelines.hdps.rows import Row, block
+from rxvigil.pipelines.hdps.model.analysis import Analysis, analyse, analyse_control, trace_path
+from rxvigil.pipelines.hdps.model.cohorts import Key, Population, bytes_to_analyse, load_populations
 from rxvigil.pipelines.hdps.study import HdpsStudy
+from rxvigil.pipelines.hdps.tables import balance
+from rxvigil.pipelines.hdps.tables.calibration import calibrate
+from rxvigil.pipelines.hdps.tables.covariates import covariates_table, trace_table
+from rxvigil.pipelines.hdps.tables.diagnostics import diagnostics_table
+from rxvigil.pipelines.hdps.tables.estimates import Estimator, identity
+from rxvigil.pipelines.hdps.tables.masking import effects_table
+from rxvigil.pipelines.hdps.tables.rows import Row, block
 from rxvigil.pipelines.results.table import Table
 from rxvigil.pipelines.runner.stage import Workspace
 
@@ -52,10 +52,10 @@ def fit(study: HdpsStudy, workspace: Workspace) -> None:
     for table in (
         effects_table("estimates", estimates),
         covariates_table(populations, analyses, study.selection.k),
-        *balance_tables.balance_tables(analyses),
-        balance_tables.scores_table(populations, analyses),
-        balance_tables.overlap_table(populations, analyses),
-        balance_tables.adjustments_table(analyses),
+        *balance.balance_tables(analyses),
+        balance.scores_table(populations, analyses),
+        balance.overlap_table(populations, analyses),
+        balance.adjustments_table(analyses),
         diagnostics_table(populations, analyses, estimates, nulls),
         *tables,
     ):

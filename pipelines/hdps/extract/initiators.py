@@ -9,7 +9,7 @@ import pyarrow as pa
 from rxvigil.pipelines.cdm.cdm import Cdm
 from rxvigil.pipelines.cdm.code_set import CodeSet, Domain
 from rxvigil.pipelines.cdm.settings import MAIN
-from rxvigil.pipelines.hdps.extracted import array, column_name
+from rxvigil.pipelines.hdps.extract.extracted import array, column_name
 from rxvigil.pipelines.hdps.study import HdpsStudy
 from rxvigil.pipelines.results.attrition import Step
 from rxvigil.pipelines.sql import Steps

@@ -7,12 +7,12 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from rxvigil.pipelines.hdps.analysis import compare, methods_of
-from rxvigil.pipelines.hdps.cohorts import Key, Population, bytes_to_analyse, load_populations
-from rxvigil.pipelines.hdps.estimates import effect_of
-from rxvigil.pipelines.hdps.masking import NO_COUNT, least_cell, resampling_table
-from rxvigil.pipelines.hdps.rows import Row
+from rxvigil.pipelines.hdps.model.analysis import compare, methods_of
+from rxvigil.pipelines.hdps.model.cohorts import Key, Population, bytes_to_analyse, load_populations
 from rxvigil.pipelines.hdps.study import HdpsStudy, Resampling
+from rxvigil.pipelines.hdps.tables.estimates import effect_of
+from rxvigil.pipelines.hdps.tables.masking import NO_COUNT, least_cell, resampling_table
+from rxvigil.pipelines.hdps.tables.rows import Row
 from rxvigil.pipelines.runner.stage import Workspace
 from rxvigil.sccs_core.arrays import Floats
 from rxvigil.sccs_core.propensity import resampling

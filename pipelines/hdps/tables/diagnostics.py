@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from rxvigil.pipelines.cdm.settings import POOLED
-from rxvigil.pipelines.hdps.analysis import CRUDE, Analysis, Method
-from rxvigil.pipelines.hdps.cohorts import Key, Population
-from rxvigil.pipelines.hdps.estimates import IDENTITY, identity
-from rxvigil.pipelines.hdps.masking import NO_COUNT, least_cell
-from rxvigil.pipelines.hdps.rows import Row
+from rxvigil.pipelines.hdps.model.analysis import CRUDE, Analysis, Method
+from rxvigil.pipelines.hdps.model.cohorts import Key, Population
+from rxvigil.pipelines.hdps.tables.estimates import IDENTITY, identity
+from rxvigil.pipelines.hdps.tables.masking import NO_COUNT, least_cell
+from rxvigil.pipelines.hdps.tables.rows import Row
 from rxvigil.pipelines.results.table import Table
 from rxvigil.sccs_core.arrays import Z95, Flags
 from rxvigil.sccs_core.propensity.balance import in_equipoise

@@ -15,7 +15,7 @@ from duckdb import DuckDBPyConnection
 from rxvigil.pipelines.cdm.cdm import Cdm
 from rxvigil.pipelines.cdm.files import read_code_map, read_table
 from rxvigil.pipelines.errors import DataError
-from rxvigil.pipelines.hdps.spelling import one_spelling
+from rxvigil.pipelines.hdps.extract.spelling import one_spelling
 from rxvigil.pipelines.hdps.study import Atc, Ccs, CodeMap, Grouping, HdpsStudy
 
 Groups = dict[str, dict[str, str]]

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from rxvigil.pipelines.hdps.cohorts import Key, Population, rules_of
-from rxvigil.pipelines.hdps.extracted import array
+from rxvigil.pipelines.hdps.extract.extracted import array
+from rxvigil.pipelines.hdps.model.cohorts import Key, Population, rules_of
+from rxvigil.pipelines.hdps.model.variables import Covariate
 from rxvigil.pipelines.hdps.study import HdpsStudy
-from rxvigil.pipelines.hdps.variables import Covariate
 from rxvigil.sccs_core.arrays import Flags, Ints
 from rxvigil.sccs_core.propensity.adjustment import Sample, adjust
 from rxvigil.sccs_core.propensity.balance import Moments, effective_size, moments

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from rxvigil.pipelines.hdps.analysis import Analysis
-from rxvigil.pipelines.hdps.cohorts import Key, Population
-from rxvigil.pipelines.hdps.masking import bross_guards, bross_table
-from rxvigil.pipelines.hdps.rows import block
+from rxvigil.pipelines.hdps.model.analysis import Analysis
+from rxvigil.pipelines.hdps.model.cohorts import Key, Population
+from rxvigil.pipelines.hdps.tables.masking import bross_guards, bross_table
+from rxvigil.pipelines.hdps.tables.rows import block
 from rxvigil.pipelines.results.table import Table
 from rxvigil.sccs_core.propensity.cohort import Cohort
 from rxvigil.sccs_core.propensity.selection import LEVELS, Associations, associate

@@ -1,0 +1,1 @@
+"""From the extract to each cohort's selection, scores and tallies."""

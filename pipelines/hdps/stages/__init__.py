@@ -1,0 +1,1 @@
+"""The stages after `extract`, a module each."""

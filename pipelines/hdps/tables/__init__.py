@@ -1,0 +1,1 @@
+"""The result tables, and the rules that mask them."""
