@@ -54,7 +54,7 @@ def plan(study: SccsStudy) -> list[Stage]:
     if study.diagnostics:
         probed = study.settings(*MODEL_KEYS, "exposures", "drug_window", "first_event_only")
         stages.append(Stage("diagnostics", partial(diagnose, study), probed, ["extract"]))
-    weighed = study.settings("signals", "negative_controls", "contrasts")
+    weighed = study.settings("signals", "negative_controls", "contrasts", "models", *TERM_KEYS)
     needs = [stage.name for stage in stages]
     return [*stages, Stage("signals", partial(weigh, study), weighed, needs, data if controls["drugs"] else {})]
 
@@ -65,27 +65,28 @@ def _prior_form(study: SccsStudy) -> dict[str, JsonValue]:
 
 
 def check(study: SccsStudy, resources: Resources, scratch: Path) -> list[Table]:
-    records = study.outcomes | study.negative_controls.outcomes
-    exposures = {name: (exposure,) for name, exposure in study.exposures.items()}
-    for name, group in study.outcome_groups.items():
-        if isinstance(group, ChildrenOf):
-            records[name] = (CodeSet(concepts=(group.children_of,)),)
-    records |= {"cohort.indication": study.cohort.indication} if study.cohort.indication else {}
+    outcomes = study.outcomes | {
+        name: (CodeSet(concepts=(group.children_of,)),)
+        for name, group in study.outcome_groups.items()
+        if isinstance(group, ChildrenOf)
+    }
     named = {name.casefold() for name in study.exposures}
-    compared = [name for pair in study.contrasts for name in pair if name.casefold() not in named]
-    drug_sets = {"contrasts": (CodeSet(concepts=tuple(compared)),) if compared else None} | {
-        "drugs": study.drugs,
+    compared = tuple(name for pair in study.contrasts for name in pair if name.casefold() not in named)
+    records = outcomes | study.negative_controls.outcomes | {"cohort.indication": study.cohort.indication}
+    drugs = {name: (exposure,) for name, exposure in study.exposures.items()} | {
+        "contrasts": (CodeSet(concepts=compared),) if compared else None,
+        "drugs": None if isinstance(study.drugs, str) else study.drugs,
         "negative_controls.drugs": study.negative_controls.drugs,
     }
-    chosen = {name: sets for name, sets in drug_sets.items() if isinstance(sets, tuple)}
     return check_tables(
         study.cdm,
         resources,
         scratch,
-        records=records,
-        exposures={**exposures, **chosen},
+        records={name: sets for name, sets in records.items() if sets},
+        exposures={name: sets for name, sets in drugs.items() if sets},
         domains=("condition", "drug"),
         cover=study.cover,
+        outcomes=outcomes,
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rxvigil.pipelines.cdm.settings import MAIN
 from rxvigil.pipelines.results import text
 from rxvigil.pipelines.results.table import Results
 from rxvigil.pipelines.runner.design import Panel
@@ -64,7 +65,7 @@ def _where(table: pa.Table, column: str, values: Sequence[object]) -> pa.Table:
 
 
 def _place(row: Row) -> str:
-    return str(row["outcome"] if row["database"] == "main" else f"{row['outcome']} ({row['database']})")
+    return str(row["outcome"] if row["database"] == MAIN else f"{row['outcome']} ({row['database']})")
 
 
 def _interval(row: Row, prefix: str = "") -> str:

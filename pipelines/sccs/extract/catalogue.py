@@ -8,10 +8,11 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from rxvigil.pipelines.cdm.settings import POOLED
+
 WindowKind = Literal["risk", "before", "day_0"]
 WINDOW_KINDS: tuple[WindowKind, ...] = ("risk", "before", "day_0")
 DRUGS = "drugs"
-POOLED = "pooled"
 
 
 @dataclass(frozen=True)

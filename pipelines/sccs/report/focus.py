@@ -6,10 +6,10 @@ from math import inf
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rxvigil.pipelines.cdm.settings import POOLED
 from rxvigil.pipelines.report.rows import Row, distinct, firsts, head, highest, numbers, where
 from rxvigil.pipelines.report.wording import spaced
 from rxvigil.pipelines.results.table import Results, mask_column
-from rxvigil.pipelines.sccs.extract.catalogue import POOLED
 from rxvigil.pipelines.sccs.screening.pairs import PREFERRED_MODELS
 from rxvigil.pipelines.sccs.study.study import SccsStudy
 from rxvigil.pipelines.sccs.summary import MEANINGS

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+from rxvigil.pipelines.cdm.settings import POOLED
 from rxvigil.pipelines.report.canvas import PLAIN, SERIES
 from rxvigil.pipelines.report.forest import Forest, Line
 from rxvigil.pipelines.report.page import CAUTIONS, Block, listing
 from rxvigil.pipelines.report.rows import Row, grouped, head, interval, where
 from rxvigil.pipelines.report.wording import estimate
 from rxvigil.pipelines.results import text
-from rxvigil.pipelines.sccs.extract.catalogue import POOLED
 from rxvigil.pipelines.sccs.report.focus import MOST_NAMED, Focus, caution_cell, cautions, strongest
 
 MODELS = {"separate": SERIES[1], "hierarchical": SERIES[0], "aggregated": PLAIN}
