@@ -32,5 +32,5 @@ design <- createCreateSccsIntervalDataArgs(
   endOfObservationEraLength = 0)
 intervals <- createSccsIntervalData(createStudyPopulation(cases, outcome, createCreateStudyPopulationArgs()), cases, design)
 estimates <- fitSccsModel(intervals, createFitSccsModelArgs())$estimates
-found <- estimates[estimates$originalEraId == drug, c("logRr", "logLb95", "logUb95")]
-cat("\n", as.numeric(Sys.time() - began, units = "secs"), exp(unlist(found)), "\n")
+found <- as.data.frame(estimates)[which(estimates$originalEraId == drug), c("logRr", "logLb95", "logUb95")]
+cat("\n", as.numeric(Sys.time() - began, units = "secs"), exp(as.numeric(unlist(found))), "\n")
