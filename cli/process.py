@@ -1,5 +1,6 @@
 """The process as a whole: how it starts, stops on a signal, and exits."""
 
+import ctypes
 import gc
 import os
 import signal
@@ -13,10 +14,12 @@ from typing import NoReturn
 from rxvigil.pipelines.runner.blas import use_one_blas_thread
 
 _SHOW_CURSOR = "\x1b[?25h\n"
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
 
 
 def run(command: Callable[[], object]) -> None:
     use_one_blas_thread()
+    _reuse_memory()
     gc.set_threshold(200_000)  # importing makes many objects and no garbage
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every locale has ∞
@@ -25,6 +28,16 @@ def run(command: Callable[[], object]) -> None:
         command()
     except SystemExit as ending:
         _exit(int(ending.code or 0))
+
+
+def _reuse_memory() -> None:
+    """Let each stage's arrays take the memory that the last one freed. Fresh pages cost a tenth of a run."""
+    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+        mallopt(_M_ARENA_MAX, max((os.cpu_count() or 1) // 2, 1))
 
 
 def _stop_on_signals() -> None:

@@ -24,13 +24,16 @@ began <- Sys.time()
 cases <- getDbSccsData(
   createConnectionDetails(dbms = "duckdb", server = path), "main", outcomeTable = "cohort", outcomeIds = outcome,
   getDbSccsDataArgs = createGetDbSccsDataArgs(exposureIds = drug))
+# Age and calendar time share a trend, and the fit ends in MAX_ITERATIONS unless a prior settles it.
 design <- createCreateSccsIntervalDataArgs(
   eraCovariateSettings = createEraCovariateSettings(drug, label = "on_drug"),
   ageCovariateSettings = createAgeCovariateSettings(),
   seasonalityCovariateSettings = createSeasonalityCovariateSettings(),
-  calendarTimeCovariateSettings = createCalendarTimeCovariateSettings(),
+  calendarTimeCovariateSettings = createCalendarTimeCovariateSettings(allowRegularization = TRUE),
   endOfObservationEraLength = 0)
 intervals <- createSccsIntervalData(createStudyPopulation(cases, outcome, createCreateStudyPopulationArgs()), cases, design)
-estimates <- fitSccsModel(intervals, createFitSccsModelArgs())$estimates
+model <- fitSccsModel(intervals, createFitSccsModelArgs(prior = createPrior("normal", variance = 1)))
+stopifnot(model$status == "OK")
+estimates <- model$estimates
 found <- as.data.frame(estimates)[which(estimates$originalEraId == drug), c("logRr", "logLb95", "logUb95")]
 cat("\n", as.numeric(Sys.time() - began, units = "secs"), exp(as.numeric(unlist(found))), "\n")
