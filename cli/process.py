@@ -34,7 +34,7 @@ def _reuse_memory() -> None:
     """Let each stage's arrays take the memory that the last one freed. Fresh pages cost a tenth of a run."""
     os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+    if mallopt := getattr(ctypes.pythonapi, "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         mallopt(_M_TRIM_THRESHOLD, 256 << 20)
         mallopt(_M_ARENA_MAX, max((os.cpu_count() or 1) // 2, 1))

@@ -25,7 +25,7 @@ def test_a_run_broken_at_any_change_to_the_disk_leaves_a_whole_set(toy, monkeypa
     printed, errors = start(sys.executable, "-B", driver, how, toy.output, *toy.arguments()).communicate()
     endings = [int(line) for line in printed.split()]
     assert len(endings) > 25
-    assert set(endings) <= codes
+    assert set(endings) <= codes, errors
     assert "Traceback" not in errors
     assert errors.count("the disk is full") == endings.count(74)
     toy.run()
