@@ -34,13 +34,12 @@ def in_parallel(work: Callable[[Piece], Answer], pieces: Iterable[Piece], most: 
     failures: dict[int, BaseException] = {}
 
     def drain() -> None:
-        for number, piece in waiting:
+        while not failures and (taken := next(waiting, None)):
+            number, piece = taken
             try:
                 answers[number] = work(piece)
             except BaseException as failure:
                 failures[number] = failure
-            if failures:
-                return
 
     def help_out(cores: Semaphore) -> None:
         drain()
