@@ -8,6 +8,7 @@ any window's share of its stratum by one subtraction. Nothing is kept from one s
 
 import numpy as np
 
+cimport cython
 from libc.math cimport log
 
 cdef extern from "lanes.h" nogil:
@@ -178,6 +179,8 @@ cdef class Passes:
         return np.maximum(np.cumsum(steps)[:last_day + 1 - first_day], 0)
 
 
+@cython.boundscheck(False)  # a failed check would return 0, which is no vector
+@cython.initializedcheck(False)
 cdef inline number accumulate(Passes self, Py_ssize_t s, const number* factors, number* running) noexcept nogil:
     """Leave the sum of rate * length before each of a stratum's boundaries in `running`, and give the whole."""
     cdef Py_ssize_t i, base = self.boundary_bounds[s]
