@@ -73,7 +73,7 @@ def check(study: SccsStudy, resources: Resources, scratch: Path) -> list[Table]:
     named = {name.casefold() for name in study.exposures}
     compared = tuple(name for pair in study.contrasts for name in pair if name.casefold() not in named)
     records = outcomes | study.negative_controls.outcomes | {"cohort.indication": study.cohort.indication}
-    drugs = {name: (exposure,) for name, exposure in study.exposures.items()} | {
+    drugs = study.exposure_sets | {
         "contrasts": (CodeSet(concepts=compared),) if compared else None,
         "drugs": None if isinstance(study.drugs, str) else study.drugs,
         "negative_controls.drugs": study.negative_controls.drugs,

@@ -64,16 +64,17 @@ def fit(likelihood: Likelihood, prior: Prior, profiled: Ints, tuned: bool = Fals
     """
     mode = find_mode(likelihood, prior)
     normal, posterior, centre, variance = prior, mode.posterior, mode.beta, mode.variance
-    if prior.rate.any():
-        normal = Prior.normal(prior.tree, Variances(2 / prior.rate.max() ** 2))
+    laplace_variance = 2 / prior.rate.max() ** 2 if prior.rate.any() else None
+    if laplace_variance:
+        normal = Prior.normal(prior.tree, Variances(laplace_variance))
         posterior = Posterior(likelihood, normal.flatter(), mode.beta)
         gradient = Loss(likelihood, likelihood.everyone()).objective(normal.flatter(), mode.beta)[1]
         centre, variance = mode.beta - posterior.times(gradient), posterior.variances()
     shrunk = prior.tree.shrunk[prior.tree.node]
     status = np.where(shrunk, _shrinkage(variance / normal.variance), OK)
     value, _, lower, upper, status = _normal_estimates(mode.beta, centre, variance, status)
-    if prior.rate.any():
-        low, high = laplace_interval(centre[shrunk], variance[shrunk], 2 / prior.rate.max() ** 2, tuned)
+    if laplace_variance:
+        low, high = laplace_interval(centre[shrunk], variance[shrunk], laplace_variance, tuned)
         lower[shrunk], upper[shrunk] = np.minimum(low, value[shrunk]), np.maximum(high, value[shrunk])
 
     profiler = Profiler(likelihood, prior, mode.beta)

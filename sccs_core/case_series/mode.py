@@ -30,11 +30,10 @@ class Mode:
     converged: bool
 
 
-def find_mode(likelihood: Likelihood, prior: Prior, start: Floats | None = None) -> Mode:
+def find_mode(likelihood: Likelihood, prior: Prior) -> Mode:
     """The fit that is reported, in double precision."""
     loss = Loss(likelihood, likelihood.everyone())
-    start = np.zeros(likelihood.size) if start is None else start
-    near = solve(loss, prior, start[:, None], REPORTED_TOLERANCE / 5).beta[:, 0]
+    near = solve(loss, prior, np.zeros((likelihood.size, 1)), REPORTED_TOLERANCE / 5).beta[:, 0]
     return _verified(loss, prior.flatter(), near, REPORTED_TOLERANCE)
 
 

@@ -92,8 +92,7 @@ def _persons(flows: Flows, step: int) -> dict[str, dict[str, int]]:
 
 
 def _shards(study: SccsStudy, database: str, cdm: Cdm, files: Files) -> list[Shard]:
-    exposures = {name: [exposure] for name, exposure in study.exposures.items()}
-    leaving = cdm.ingredients(exposures) if exposures and study.drugs != "none" else {}
+    leaving = cdm.ingredients(study.exposure_sets) if study.exposures and study.drugs != "none" else {}
     ingredients = sorted({drug for drugs in leaving.values() for drug in drugs})
     person = pq.ParquetFile(files.table("periods")).read(["person"])["person"]
     count = person[-1].as_py() // PERSONS_IN_SHARD + 1 if len(person) else 0

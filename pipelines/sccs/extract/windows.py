@@ -55,7 +55,7 @@ def lay_windows(study: SccsStudy, resources: Resources, scratch: Path, shard: Sh
 
 def _lay_exposures(study: SccsStudy, cdm: Cdm, shard: Shard) -> None:
     if study.exposures:
-        cdm.exposure_eras("exposure_eras", {name: [exposure] for name, exposure in study.exposures.items()}, "people")
+        cdm.exposure_eras("exposure_eras", study.exposure_sets, "people")
     for number, (name, exposure) in enumerate(study.exposures.items()):
         SQL.query(cdm.db, "eras_of_exposure", number=number, name=name, first_only=exposure.first_only)
         SQL.query(cdm.db, "use_exposure")

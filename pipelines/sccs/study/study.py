@@ -140,6 +140,11 @@ class SccsStudy(Study):
         return bool(self.age or self.cohort.age or self.event_dependent_observation)
 
     @property
+    def exposure_sets(self) -> dict[str, tuple[Exposure, ...]]:
+        """The exposures as named code sets, which is how the CDM layer takes them."""
+        return {name: (exposure,) for name, exposure in self.exposures.items()}
+
+    @property
     def first_with_same_eras(self) -> list[int]:
         """By exposure: the first that lays its window on the same eras."""
         eras = [exposure.eras for exposure in self.exposures.values()]
